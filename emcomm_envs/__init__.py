@@ -1,0 +1,24 @@
+"""Emergent-communication games as PettingZoo environments. Importing registers their ids."""
+
+from emcomm_envs.envs.registration import aec_env, parallel_env, register_envs
+from emcomm_envs.evaluation import Evaluation, evaluate
+from emcomm_envs.game import Game
+from emcomm_envs.language.corpus import Corpus
+from emcomm_envs.language.recorder import Recorder
+from emcomm_envs.worlds import World
+from emcomm_envs.wrappers import RecordMessages
+
+__version__ = "0.1.0"
+__all__ = [
+    "Corpus",
+    "Evaluation",
+    "Game",
+    "RecordMessages",
+    "Recorder",
+    "World",
+    "aec_env",
+    "evaluate",
+    "parallel_env",
+]
+
+register_envs()

@@ -1,0 +1,55 @@
+"""What lets one set of rules run on NumPy arrays and on torch tensors of any device."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+Array: TypeAlias = Any
+"""A NumPy array or a torch tensor."""
+
+
+def namespace(array: Array) -> Any:
+    """The array API namespace of `array`."""
+    if isinstance(array, np.ndarray | np.generic):
+        return np
+    import array_api_compat.torch
+
+    return array_api_compat.torch
+
+
+def arange(count: int, like: Array) -> Array:
+    return namespace(like).arange(count, device=like.device)
+
+
+def to_numpy(values: Any) -> np.ndarray:
+    return np.asarray(values.detach().cpu() if hasattr(values, "detach") else values)
+
+
+def row_ids(rows: np.ndarray) -> np.ndarray:
+    """Numbers from 0 for the rows of a matrix, in lexicographic order; equal rows share one."""
+    order = np.lexsort(rows.T[::-1])
+    ordered = rows[order]
+    ids = np.zeros(len(rows), np.int64)
+    ids[order[1:]] = np.cumsum((ordered[1:] != ordered[:-1]).any(axis=1))
+    return ids
+
+
+class Table:
+    """A constant array that is copied once to each device that asks for it."""
+
+    def __init__(self, values: Any) -> None:
+        self.host = np.ascontiguousarray(values)
+        self._copies: dict[Any, Array] = {}
+
+    def like(self, array: Array) -> Array:
+        if isinstance(array, np.ndarray | np.generic):
+            return self.host
+        if array.device not in self._copies:
+            self._copies[array.device] = namespace(array).asarray(self.host, device=array.device)
+        return self._copies[array.device]
+
+    def __getitem__(self, index: Array) -> Array:
+        return self.like(index)[index]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Table, (self.host,)

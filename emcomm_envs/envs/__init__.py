@@ -1,0 +1,1 @@
+"""Environments: thin adapters over the rules in `emcomm_envs.game`."""

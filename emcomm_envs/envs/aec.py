@@ -1,0 +1,106 @@
+"""The games as PettingZoo AEC environments: the speaker acts, then each listener in order."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Space
+from pettingzoo import AECEnv
+
+from emcomm_envs.envs.observations import Observation
+from emcomm_envs.envs.parallel import SPEAKER, ParallelGameEnv, Sink
+from emcomm_envs.game import Deal, Game
+
+
+class AECGameEnv(AECEnv):
+    def __init__(self, parallel: ParallelGameEnv) -> None:
+        self.parallel = parallel
+        self.metadata = parallel.metadata | {"is_parallelizable": False}
+        self.render_mode = parallel.render_mode
+        self.possible_agents = parallel.possible_agents[:]
+        self.observation_spaces = parallel.observation_spaces
+        self.action_spaces = parallel.action_spaces
+        self.state_space = parallel.state_space
+        self.agents = []
+        self._answers: dict[str, np.ndarray] = {}
+
+    @property
+    def game(self) -> Game:
+        return self.parallel.game
+
+    @property
+    def target(self) -> np.ndarray:
+        return self.parallel.target
+
+    def observation_space(self, agent: str) -> Space:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> Space:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        self._begin(self.parallel.reset(seed, options)[0])
+
+    def _begin(self, observations: dict[str, Observation]) -> None:
+        self._observations = observations
+        self.agents = self.possible_agents[:]
+        self.agent_selection = SPEAKER
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = self.rewards.copy()
+        self.terminations = dict.fromkeys(self.agents, False)
+        self.truncations = self.terminations.copy()
+        self.infos = {agent: {} for agent in self.agents}
+        self._answers = {}
+
+    def observe(self, agent: str) -> Observation:
+        return self._observations[agent]
+
+    def step(self, action: Any) -> None:
+        if not self.agents:
+            raise RuntimeError("the round is over or has not begun: call reset() before step()")
+        agent, listeners = self.agent_selection, self.parallel.listeners
+        if self.terminations[agent]:
+            self._was_dead_step(action)
+            return
+        if agent == SPEAKER:
+            self._observations = self.parallel.step({SPEAKER: action})[0]
+        else:
+            self._answers[agent] = self.parallel.answer_reader.check(agent, action)
+        if len(self._answers) < len(listeners):
+            self.agent_selection = listeners[len(self._answers)]
+            return
+        self._observations, self.rewards, self.terminations, *_ = self.parallel.step(self._answers)
+        self._cumulative_rewards = self.rewards.copy()
+        self.agent_selection = SPEAKER
+
+    def state(self) -> np.ndarray:
+        return self.parallel.state()
+
+    def render(self) -> np.ndarray | str | None:
+        return self.parallel.render()
+
+    def close(self) -> None:
+        self.parallel.close()
+
+    @contextmanager
+    def playing(self, deals: Iterable[Deal], sink: Sink) -> Iterator[None]:
+        before = dict(self.__dict__)
+        try:
+            with self.parallel.playing(deals, sink):
+                yield
+        finally:
+            self.__dict__ = before
+
+    def state_dict(self) -> dict[str, Any]:
+        answers = {agent: answer.tolist() for agent, answer in self._answers.items()}
+        return self.parallel.state_dict() | {"answers": answers}
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        self.parallel.load_state_dict(state)
+        self.agents = []
+        if self.parallel.agents:
+            self._begin(self.parallel.observations())
+            self._answers = {agent: np.array(answer) for agent, answer in state["answers"].items()}
+            if state["message"] is not None:
+                self.agent_selection = self.parallel.listeners[len(self._answers)]

@@ -1,0 +1,109 @@
+"""What each agent sees, for one round or a batch of them.
+
+A speaker sees `turn` and the target; a listener sees `turn`, `message` and its candidates.
+Vector views join these, in that order, into one flat array.
+"""
+
+import math
+from typing import Any, TypeAlias
+
+import numpy as np
+from gymnasium.spaces import Box, Dict, Space
+
+from emcomm_envs.arrays import Array, namespace
+from emcomm_envs.game import Deal, Game
+
+Observation: TypeAlias = Any
+"""An array, or a dict of arrays."""
+
+MAX_ROUND_BYTES = 2**31
+
+
+class Observer:
+    def __init__(self, game: Game) -> None:
+        self._game = game
+        self._channel = game.channel
+        self._message_size = game.channel.message_length * game.channel.vocab_size
+        self._message_slot = (..., slice(1, 1 + self._message_size))
+        n_candidates = game.task.n_candidates
+        self.flat_speaker = game.view.kind == "vector"
+        self.flat_listeners = self.flat_speaker or not n_candidates
+        item_bytes = sum(part.low.nbytes for part in game.view.parts.values())
+        listener_bytes = 4 * self._message_size + n_candidates * item_bytes
+        self.round_bytes = item_bytes + game.audience.size * listener_bytes
+        if self.round_bytes > MAX_ROUND_BYTES:
+            raise ValueError(
+                f"one round's observations would take {self.round_bytes / 2**30:.0f} GiB and the "
+                "limit is 2: lower n_listeners, n_candidates, vocab_size or message_length"
+            )
+
+    def speaker_space(self) -> Space:
+        return self._space({"turn": 1}, 1, self.flat_speaker)
+
+    def listener_space(self) -> Space:
+        blanks = {"turn": 1, "message": self._message_size}
+        return self._space(blanks, self._game.task.n_candidates, self.flat_listeners)
+
+    def _space(self, blanks: dict[str, int], n_items: int, flat: bool) -> Space:
+        boxes = {name: Box(0, 1, (size,), np.float32) for name, size in blanks.items()}
+        for name, part in self._game.view.parts.items() if n_items else ():
+            bounds = (np.repeat(bound[None], n_items, axis=0) for bound in (part.low, part.high))
+            low, high = (self._tile(bound, ()) for bound in bounds)
+            boxes[name] = Box(low, high, dtype=low.dtype.type)
+        if not flat:
+            return Dict({**boxes})
+        low = np.concatenate([box.low for box in boxes.values()])
+        return Box(low, np.concatenate([box.high for box in boxes.values()]))
+
+    def speaker(self, deal: Deal) -> Observation:
+        """`[..., *shape]`, with the turn flag down."""
+        items = deal.targets[..., None, :]
+        return self._observe(deal.targets[..., 0], {"turn": 1}, items, self.flat_speaker)
+
+    def listeners(self, deal: Deal) -> Observation:
+        """`[..., listener, *shape]`, with the turn flag down and no message yet."""
+        blanks = {"turn": 1, "message": self._message_size}
+        return self._observe(deal.groups, blanks, deal.candidates, self.flat_listeners)
+
+    def _observe(
+        self, like: Array, blanks: dict[str, int], items: Array | None, flat: bool
+    ) -> Observation:
+        xp, batch = namespace(like), tuple(like.shape)
+        parts = {
+            name: xp.zeros((*batch, size), dtype=xp.float32, device=like.device)
+            for name, size in blanks.items()
+        }
+        if items is not None:
+            parts |= {name: self._tile(x, batch) for name, x in self._game.view(items).items()}
+        return xp.concat(list(parts.values()), axis=-1) if flat else parts
+
+    def _tile(self, items: Array, batch: tuple[int, ...]) -> Array:
+        """Images go one above the other and the rest is flattened, as trainers expect."""
+        if self._game.view.kind == "image":
+            return items.reshape((*batch, -1, *items.shape[-2:]))
+        return items.reshape((*batch, math.prod(items.shape[len(batch) :])))
+
+    def write_message(self, listeners: Observation, heard: Array) -> None:
+        hot = self._channel.one_hot(heard[..., None, :])
+        if self.flat_listeners:
+            listeners[self._message_slot] = hot
+        else:
+            listeners["message"][...] = hot
+
+
+def set_turn(observation: Observation, turn: float) -> None:
+    (observation["turn"] if isinstance(observation, dict) else observation)[..., 0] = turn
+
+
+def copy_of(observation: Observation, index: Any = ...) -> Observation:
+    if isinstance(observation, dict):
+        return {name: part[index].copy() for name, part in observation.items()}
+    return observation[index].copy()
+
+
+def unstack(observation: Observation) -> Any:
+    """The observations along the first axis, one by one."""
+    if isinstance(observation, dict):
+        rows = zip(*observation.values(), strict=True)
+        return [dict(zip(observation, row, strict=True)) for row in rows]
+    return observation

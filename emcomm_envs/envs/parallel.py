@@ -1,0 +1,206 @@
+"""The games as PettingZoo parallel environments."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import MultiDiscrete, Space
+from pettingzoo import ParallelEnv
+
+from emcomm_envs import checks
+from emcomm_envs.envs import stream
+from emcomm_envs.envs.actions import ActionReader
+from emcomm_envs.envs.observations import Observation, Observer, copy_of, set_turn, unstack
+from emcomm_envs.envs.rendering import RENDER_MODES, Scene
+from emcomm_envs.envs.state import LISTENING, OVER, SPEAKING, state_of, state_space
+from emcomm_envs.game import Deal, Game, Outcome
+
+SPEAKER = "speaker_0"
+STATE_VERSION = 1
+
+Sink = Callable[[np.ndarray, np.ndarray, np.ndarray, Outcome], None]
+"""Told each finished round's target, message, answers and outcome."""
+
+
+def listener_names(game: Game) -> list[str]:
+    return [f"listener_{i}" for i in range(game.audience.size)]
+
+
+class ParallelGameEnv(ParallelEnv):
+    """An episode is one round: the speaker speaks in step 1, and listeners answer in step 2."""
+
+    def __init__(self, game: Game, render_mode: str | None = None) -> None:
+        if render_mode is not None:
+            checks.one_of("render_mode", render_mode, RENDER_MODES)
+        self.game = game
+        self.render_mode = render_mode
+        self.metadata = {
+            "name": f"emcomm/{game.world.name}-v0",
+            "render_modes": list(RENDER_MODES),
+            "render_fps": 1,
+        }
+        self.observer = Observer(game)
+        self.listeners = listener_names(game)
+        self.possible_agents = [SPEAKER, *self.listeners]
+        self.agents = []
+        self.sinks: list[Sink] = []
+
+        symbols = [game.channel.vocab_size] * game.channel.message_length
+        self.state_space = state_space(game)
+        self.observation_spaces = {SPEAKER: self.observer.speaker_space()}
+        self.action_spaces = {SPEAKER: MultiDiscrete(symbols)}
+        for name in self.listeners:
+            self.observation_spaces[name] = self.observer.listener_space()
+            self.action_spaces[name] = game.task.action_space()
+        answer_shape = game.task.action_space().shape or ()
+        self.message_reader = ActionReader([SPEAKER], symbols, (len(symbols),))
+        self.answer_reader = ActionReader(self.listeners, game.task.answer_sizes, answer_shape)
+        self._nobody = dict.fromkeys(self.possible_agents, False)
+        self._everybody = dict.fromkeys(self.possible_agents, True)
+        self._no_rewards = dict.fromkeys(self.possible_agents, 0.0)
+
+        self._phase = OVER
+        self._deal: Deal | None = None
+        self._message: np.ndarray | None = None
+        self._answers: np.ndarray | None = None
+        self._start_stream(None)
+
+    def _start_stream(self, seed: int | None, start: int = 0) -> None:
+        self._seed = stream.resolve_seed(seed)
+        self._next_round = start
+        deals = stream.endless_deals(self.game, self._seed, start, stream.block_size(self.observer))
+        self._rounds = stream.one_by_one(deals, self.observer)
+
+    def observation_space(self, agent: str) -> Space:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> Space:
+        return self.action_spaces[agent]
+
+    @property
+    def deal(self) -> Deal:
+        """The current round's target, groups, solutions and candidates. Not for listeners."""
+        if self._deal is None:
+            raise RuntimeError("there is no round yet: call reset() first")
+        return self._deal
+
+    @property
+    def target(self) -> np.ndarray:
+        """The current item's attribute values, for scripted agents and analysis."""
+        return self.deal.targets.copy()
+
+    @property
+    def on_turn(self) -> list[str]:
+        """The agents whose actions count in the next step."""
+        return {SPEAKING: [SPEAKER], LISTENING: self.listeners, OVER: []}[self._phase]
+
+    def reset(
+        self, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[dict[str, Observation], dict[str, dict[str, Any]]]:
+        if seed is not None:
+            self._start_stream(seed)
+        self._deal, self._speaker_sees, self._listeners_see = next(self._rounds)
+        self._next_round += 1
+        self._phase = SPEAKING
+        self._message = self._answers = None
+        self.agents = self.possible_agents[:]
+        return self.observations(), {agent: {} for agent in self.agents}
+
+    def step(self, actions: Mapping[str, Any]) -> tuple[dict, dict, dict, dict, dict]:
+        if self._phase == OVER:
+            raise RuntimeError("the round is over or has not begun: call reset() before step()")
+        if not hasattr(actions, "keys"):
+            raise TypeError(f"actions must be a dict from agent to action, not {actions!r}")
+        if not actions.keys() <= self._nobody.keys():
+            for agent in actions:
+                checks.one_of("agent", agent, self.possible_agents)
+        if self._phase == SPEAKING:
+            self._speak(self.message_reader.read(actions)[0])
+            rewards, ended = self._no_rewards.copy(), self._nobody
+        else:
+            rewards, ended = self._judge(self.answer_reader.read(actions)), self._everybody
+        if self.render_mode == "human":
+            self.render()
+        infos: dict[str, dict] = {agent: {} for agent in self.possible_agents}
+        return self.observations(), rewards, ended.copy(), self._nobody.copy(), infos
+
+    def _speak(self, message: np.ndarray) -> None:
+        self._message = message
+        self.observer.write_message(self._listeners_see, self.game.channel.transmit(message))
+        self._phase = LISTENING
+
+    def _judge(self, answers: np.ndarray) -> dict[str, float]:
+        deal, message = self._deal, self._message
+        assert deal is not None
+        assert message is not None
+        outcome = self.game.score(deal, answers)
+        self._answers = answers
+        self._phase = OVER
+        self.agents = []
+        for sink in self.sinks:
+            sink(deal.targets, message, answers, outcome)
+        earned = list(map(float, outcome.rewarded.tolist()))
+        return dict(zip(self.possible_agents, (sum(earned) / len(earned), *earned)))  # noqa: B905
+
+    def observations(self) -> dict[str, Observation]:
+        """What every agent sees now, in arrays that the caller may keep or change."""
+        speaker, listeners = copy_of(self._speaker_sees), copy_of(self._listeners_see)
+        if self._phase != OVER:
+            set_turn(speaker if self._phase == SPEAKING else listeners, 1.0)
+        seen, rows = {SPEAKER: speaker}, unstack(listeners)
+        for i, name in enumerate(self.listeners):
+            seen[name] = rows[i]
+        return seen
+
+    def state(self) -> np.ndarray:
+        heard = None if self._message is None else self.game.channel.transmit(self._message)
+        return state_of(self.game, self.deal, self._phase, heard)
+
+    def render(self) -> np.ndarray | str | None:
+        if self.render_mode is None:
+            raise RuntimeError(f"pass a render_mode to the env first: one of {RENDER_MODES}")
+        scene = Scene(self.game, self.deal, self._message, self._answers)
+        if self.render_mode == "human":
+            print(scene.text(), end="\n\n")
+            return None
+        return scene.text() if self.render_mode == "ansi" else scene.picture()
+
+    def state_dict(self) -> dict[str, Any]:
+        """JSON values from which `load_state_dict` continues exactly, even within a round."""
+        return {
+            "format_version": STATE_VERSION,
+            "seed": self._seed,
+            "next_round": self._next_round,
+            "phase": self._phase,
+            "message": None if self._message is None else self._message.tolist(),
+        }
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        checks.whole_number("the state's format_version", state["format_version"], 1, STATE_VERSION)
+        if state["phase"] == OVER or not state["next_round"]:
+            self._start_stream(state["seed"], state["next_round"])
+            self._phase, self.agents = OVER, []
+            return
+        self._start_stream(state["seed"], state["next_round"] - 1)
+        self.reset()
+        if state["message"] is not None:
+            self._speak(self.message_reader.check(SPEAKER, state["message"]))
+
+    @contextmanager
+    def playing(self, deals: Iterable[Deal], sink: Sink) -> Iterator[None]:
+        """Play these rounds instead, unseen by recorders, then go on as if nothing had happened."""
+        before = dict(self.__dict__)
+        self._rounds, self.sinks = stream.one_by_one(deals, self.observer), [sink]
+        try:
+            yield
+        finally:
+            self.__dict__ = before
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in self.__dict__.items() if name != "_rounds"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Vector wrappers make their copies by pickling, and copies must not share rounds.
+        self.__dict__.update(state)
+        self._start_stream(None)

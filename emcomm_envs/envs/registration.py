@@ -1,0 +1,38 @@
+"""Making envs by name, and their ids in PettingZoo's registry."""
+
+from typing import Any
+
+import pettingzoo
+
+from emcomm_envs.envs.aec import AECGameEnv
+from emcomm_envs.envs.parallel import ParallelGameEnv
+from emcomm_envs.game import Game
+from emcomm_envs.worlds import WORLDS, World
+
+
+def parallel_env(
+    world: str | World = "attributes", *, render_mode: str | None = None, **options: Any
+) -> ParallelGameEnv:
+    """A PettingZoo parallel env for a world, given by name or as an object."""
+    return ParallelGameEnv(Game.create(world, **options), render_mode)
+
+
+def aec_env(world: str | World = "attributes", **options: Any) -> AECGameEnv:
+    """The same game as `parallel_env`, with agents acting one at a time."""
+    return AECGameEnv(parallel_env(world, **options))
+
+
+def game_env_of(env: Any) -> ParallelGameEnv:
+    """The env beneath any wrappers, parallel or AEC."""
+    inner = getattr(env, "unwrapped", None)
+    inner = inner.parallel if isinstance(inner, AECGameEnv) else inner
+    if not isinstance(inner, ParallelGameEnv):
+        raise TypeError(f"expected a PettingZoo env from emcomm_envs, not {type(env).__name__}")
+    return inner
+
+
+def register_envs() -> None:
+    for name in WORLDS:
+        env_id, arguments = f"emcomm/{name}-v0", {"world": name}
+        pettingzoo.register("parallel", env_id, parallel_env, kwargs=arguments)
+        pettingzoo.register("aec", env_id, aec_env, kwargs=arguments)

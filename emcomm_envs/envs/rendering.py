@@ -1,0 +1,96 @@
+"""A round as text or as a picture: the target, the message, and each listener's answer."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from emcomm_envs.game import Deal, Game
+
+RENDER_MODES = ("human", "ansi", "rgb_array")
+
+_ROW, _THUMBNAIL, _MARGIN, _LETTER = 26, 64, 12, 9
+_MAX_DRAWN_LISTENERS, _MAX_DRAWN_CANDIDATES = 50, 20
+_RIGHT, _WRONG, _INK = "#1a7f37", "#cf222e", "#1f2328"
+_GROUP_TINTS = ("#ddf4ff", "#fff8c5", "#fbefff", "#dafbe1", "#ffebe9", "#eaeef2")
+
+
+@dataclass
+class Scene:
+    game: Game
+    deal: Deal
+    message: np.ndarray | None
+    answers: np.ndarray | None
+
+    def text(self) -> str:
+        rows = ["  ".join(cells).rstrip() for cells in self._listener_cells()]
+        return "\n".join([*self._heading(), *rows])
+
+    def _heading(self) -> list[str]:
+        said = "..."
+        if self.message is not None:
+            said = " ".join(map(str, self.message[self.game.channel.spoken(self.message)]))
+        return [f"target: {self.game.world.describe(self.deal.targets)}", f"message: {said}"]
+
+    def _listener_cells(self) -> list[tuple[str, str, str, str]]:
+        outcome = None if self.answers is None else self.game.score(self.deal, self.answers)
+        cells = []
+        for i, group in enumerate(self.deal.groups):
+            verdict = ""
+            if outcome is not None:
+                verdict = "right" if outcome.correct[i] else "wrong"
+                verdict += f", reward {int(outcome.rewarded[i])}"
+            cells.append((f"listener_{i}", f"group {group}", f"answer: {self._answer(i)}", verdict))
+        return cells
+
+    def _answer(self, listener: int) -> str:
+        if self.answers is None:
+            return "..."
+        answer = self.answers[listener]
+        if self.deal.candidates is not None:
+            chosen = self.deal.candidates[listener, answer[0]]
+            return f"{answer[0]} ({self.game.world.describe(chosen)})"
+        scored = self.game.task.scored.host[listener]
+        return " ".join(np.where(scored, answer.astype(str), "_"))
+
+    def picture(self) -> np.ndarray:
+        """An RGB frame whose size depends on the game alone, so that frames make a video."""
+        from PIL import Image, ImageDraw, ImageFont
+
+        world, channel = self.game.world, self.game.channel
+        pictured = world.picture(self.deal.targets) is not None
+        n_thumbnails = min(self.game.task.n_candidates, _MAX_DRAWN_CANDIDATES) * pictured
+        pitch = _THUMBNAIL + 6
+        row_height = _ROW + pitch * bool(n_thumbnails)
+        rows = self._listener_cells()[:_MAX_DRAWN_LISTENERS]
+        answer_letters = sum(len(str(size)) + 1 for size in world.attributes.values())
+        answer_width = _LETTER * (32 if pictured else 14 + answer_letters)
+        message_width = _LETTER * (16 + channel.message_length * (len(str(channel.vocab_size)) + 1))
+        width = max(340 + answer_width, message_width, n_thumbnails * pitch) + 2 * _MARGIN
+        top = _MARGIN + pitch
+        image = Image.new("RGB", (min(width, 2000), top + len(rows) * row_height + _MARGIN), "white")
+        draw, font = ImageDraw.Draw(image), ImageFont.load_default(16)
+
+        def paste(item: np.ndarray, x: int, y: int, outline: str) -> None:
+            pixels = world.picture(item)
+            assert pixels is not None
+            image.paste(Image.fromarray(pixels.squeeze()).resize((_THUMBNAIL,) * 2), (x, y))
+            draw.rectangle((x, y, x + _THUMBNAIL, y + _THUMBNAIL), outline=outline, width=2)
+
+        if pictured:
+            paste(self.deal.targets, _MARGIN, _MARGIN, _INK)
+        for i, line in enumerate(self._heading()):
+            draw.text((_MARGIN + (pitch + 6) * pictured, _MARGIN + 6 + i * _ROW), line, _INK, font)
+        for i, cells in enumerate(rows):
+            y = top + i * row_height
+            tint = _GROUP_TINTS[self.deal.groups[i] % len(_GROUP_TINTS)]
+            draw.rectangle((0, y, image.width, y + row_height - 2), tint)
+            verdict = _RIGHT if cells[3].startswith("right") else _WRONG
+            places = (0, 105, 190, 200 + answer_width)
+            for x, cell, colour in zip(places, cells, (_INK, _INK, _INK, verdict), strict=True):
+                draw.text((_MARGIN + x, y + 3), cell, colour, font)
+            for c in range(n_thumbnails):
+                assert self.deal.candidates is not None
+                chosen = self.answers is not None and self.answers[i, 0] == c
+                outline = verdict if chosen else "#d0d7de"
+                paste(self.deal.candidates[i, c], _MARGIN + c * pitch, y + _ROW, outline)
+        return np.array(image)

@@ -1,0 +1,37 @@
+"""The whole round as one vector, for centralised critics."""
+
+import numpy as np
+from gymnasium.spaces import Box
+
+from emcomm_envs.arrays import Array, arange, namespace
+from emcomm_envs.game import Deal, Game
+
+SPEAKING, LISTENING, OVER = range(3)
+
+
+def state_space(game: Game) -> Box:
+    target = game.world.views["vector"].parts["vector"]
+    rest = (
+        2
+        + game.channel.message_length * game.channel.vocab_size
+        + game.audience.size * (1 + game.task.n_candidates)
+    )
+    low = np.concatenate([target.low, np.zeros(rest, np.float32)])
+    return Box(low, np.concatenate([target.high, np.ones(rest, np.float32)]))
+
+
+def state_of(game: Game, deal: Deal, phase: int, heard: Array | None) -> Array:
+    """The target, whose turn it is, the message, the groups and the right candidates."""
+    xp, batch = namespace(deal.targets), tuple(deal.targets.shape[:-1])
+    blank = xp.zeros_like(deal.targets[..., :1])
+    if heard is None:
+        heard = blank - 1 + 0 * arange(game.channel.message_length, blank)
+    places = deal.solutions[..., :1] == arange(game.task.n_candidates, blank)
+    parts = [
+        game.world.views["vector"](deal.targets)["vector"],
+        blank + phase == arange(2, blank),
+        game.channel.one_hot(heard),
+        deal.groups / game.audience.size,
+        places.reshape((*batch, game.audience.size * game.task.n_candidates)),
+    ]
+    return xp.concat([xp.astype(part, xp.float32) for part in parts], axis=-1)

@@ -1,0 +1,100 @@
+"""Scoring any policies: one round for each item of a split."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from gymnasium.vector.utils import create_empty_array
+from pettingzoo import AECEnv
+
+from emcomm_envs import checks
+from emcomm_envs.envs import stream
+from emcomm_envs.envs.parallel import SPEAKER
+from emcomm_envs.envs.registration import game_env_of
+from emcomm_envs.game.round import MAX_SURVEYED
+from emcomm_envs.language.corpus import Corpus
+from emcomm_envs.language.recorder import Recorder
+from emcomm_envs.language.rounds import Rounds
+
+Policy = Callable[[Any], Any]
+"""From one agent's observation to its action."""
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    success: float
+    """The speaker's mean reward, which depends on groups."""
+    accuracy: float
+    """The listeners' mean accuracy, which does not."""
+    full_interest_accuracy: float
+    """Of listeners that care about every attribute. On the test split this is generalisation."""
+    partial_interest_accuracy: float
+    """Of the other listeners. Either is NaN where there are no such listeners."""
+    no_channel_accuracy: float
+    """The best accuracy without messages. No success without messages is higher."""
+    corpus: Corpus
+    rounds: Rounds
+
+    def scores(self) -> dict[str, float]:
+        """The figures above and the language's scores, as one dict."""
+        figures = {name: value for name, value in vars(self).items() if isinstance(value, float)}
+        return figures | self.corpus.scores() | {"n_items": len(self.corpus)}
+
+
+def evaluate(
+    env: Any,
+    speaker: Policy,
+    listeners: Policy | Sequence[Policy] | Mapping[str, Policy],
+    split: str = "test",
+    *,
+    max_items: int = MAX_SURVEYED,
+    seed: int = 0,
+) -> Evaluation:
+    """Play each item of `split` once, through all of `env`'s wrappers.
+
+    Policies should be greedy. `listeners` is one policy for all, a list, or a dict by name. A
+    split of more than `max_items` is sampled, and `seed` decides the groups and candidates.
+    Recorders see none of this, and the env's own rounds go on afterwards where they were.
+    """
+    inner = game_env_of(env)
+    game = inner.game.on_split(split)
+    policies = {SPEAKER: speaker} | _by_name(listeners, inner.listeners)
+    n_items = len(game.split.survey(checks.whole_number("max_items", max_items)))
+    recorder = Recorder(game, window=1, max_items=n_items)
+    deals = game.survey(stream.block_size(inner.observer), max_items, stream.resolve_seed(seed))
+    # Third-party wrappers may expect an action from everyone at every step.
+    idle = {agent: create_empty_array(env.action_space(agent))[0] for agent in policies}
+    with env.unwrapped.playing(deals, recorder.add_round):
+        for _ in range(n_items):
+            if isinstance(env, AECEnv):
+                _play_in_turns(env, policies)
+            else:
+                _play_in_parallel(env, policies, idle)
+    rounds = recorder.rounds()
+    return Evaluation(**rounds.success(game), corpus=recorder.corpus(), rounds=rounds)
+
+
+def _by_name(listeners: Any, names: list[str]) -> dict[str, Policy]:
+    if callable(listeners):
+        return dict.fromkeys(names, listeners)
+    if isinstance(listeners, Mapping):
+        if set(listeners) != set(names):
+            raise ValueError(f"listeners must have the keys {names}, not {list(listeners)}")
+        return dict(listeners)
+    if len(listeners) != len(names):
+        raise ValueError(f"got {len(listeners)} listener policies for {len(names)} listeners")
+    return dict(zip(names, listeners, strict=True))
+
+
+def _play_in_parallel(env: Any, policies: dict[str, Policy], idle: dict[str, Any]) -> None:
+    observations, _ = env.reset()
+    while env.agents:
+        actions = {agent: policies[agent](observations[agent]) for agent in env.unwrapped.on_turn}
+        observations = env.step(idle | actions)[0]
+
+
+def _play_in_turns(env: Any, policies: dict[str, Policy]) -> None:
+    env.reset()
+    for agent in env.agent_iter():
+        observation, _, terminated, truncated, _ = env.last()
+        env.step(None if terminated or truncated else policies[agent](observation))

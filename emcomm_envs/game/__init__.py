@@ -1,0 +1,6 @@
+"""The rules, written once for NumPy and torch. Nothing here knows about PettingZoo."""
+
+from emcomm_envs.game.options import GameOptions
+from emcomm_envs.game.round import Deal, Game, Outcome
+
+__all__ = ["Deal", "Game", "GameOptions", "Outcome"]

@@ -1,0 +1,1 @@
+"""Languages: corpora, their files, and their scores."""

@@ -1,0 +1,157 @@
+"""A bounded, mergeable store of finished rounds that any adapter can feed."""
+
+import time
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from emcomm_envs import checks
+from emcomm_envs.arrays import Array, row_ids, to_numpy
+from emcomm_envs.game import Game, Outcome
+from emcomm_envs.language.corpus import Corpus
+from emcomm_envs.language.rounds import Rounds
+
+_PENDING_ROUNDS = 1024
+_DEFAULT_WINDOW = 100_000
+_DEFAULT_BYTES = 2**27
+
+_Timed = tuple[np.ndarray, Rounds]
+"""Rounds and the time of each, which orders the rounds of several recorders."""
+
+
+class Recorder:
+    """Keeps the last `window` rounds, and the latest round of each of the last `max_items` items.
+
+    By default these are 100,000 and a million, or as many as fit in 128 MiB each.
+    """
+
+    def __init__(self, game: Game, window: int | None = None, max_items: int | None = None) -> None:
+        self.game = game
+        sizes = (max(game.world.attributes.values()), game.channel.vocab_size)
+        self._dtypes = [
+            *(np.min_scalar_type(-size) for size in (*sizes, max(game.task.answer_sizes))),
+            np.dtype(bool),
+            np.dtype(bool),
+        ]
+        listeners = game.audience.size
+        answers = listeners * len(game.task.answer_sizes)
+        widths = (len(game.world.attributes), game.channel.message_length, answers, listeners * 2)
+        round_bytes = 8 + sum(w * t.itemsize for w, t in zip(widths, self._dtypes, strict=False))
+        fitting = max(_DEFAULT_BYTES // round_bytes, 1)
+        window = min(_DEFAULT_WINDOW, fitting) if window is None else window
+        max_items = min(1_000_000, fitting) if max_items is None else max_items
+        self.window = checks.whole_number("window", window)
+        self.max_items = checks.whole_number("max_items", max_items)
+        self.clear()
+
+    def clear(self) -> None:
+        self.n_rounds = 0
+        """How many rounds were ever recorded."""
+        self._pending: list[tuple[Any, ...]] = []
+        self._fresh: list[_Timed] = []
+        self._n_fresh = 0
+        self._recent: list[_Timed] = []
+        self._latest: list[_Timed] = []
+
+    def add_round(
+        self, item: np.ndarray, message: np.ndarray, answers: np.ndarray, outcome: Outcome
+    ) -> None:
+        self.n_rounds += 1
+        self._pending.append((time.time_ns(), item, message, answers, *outcome))
+        if len(self._pending) >= _PENDING_ROUNDS:
+            self._flush()
+
+    def add_batch(self, items: Array, messages: Array, answers: Array, outcome: Outcome) -> None:
+        self._flush()
+        self.n_rounds += len(items)
+        self._store(np.full(len(items), time.time_ns()), (items, messages, answers, *outcome))
+
+    def _flush(self) -> None:
+        if self._pending:
+            times, *columns = zip(*self._pending, strict=True)
+            self._pending = []
+            self._store(np.array(times), columns)
+
+    def _store(self, times: np.ndarray, columns: Iterable[Any]) -> None:
+        arrays = (to_numpy(c).astype(t) for c, t in zip(columns, self._dtypes, strict=True))
+        self._fresh.append((times, Rounds(*arrays)))
+        self._n_fresh += len(times)
+        # Waiting for as many rounds as are kept makes compaction cost a constant for each round.
+        kept = max((len(times) for times, _ in self._latest), default=0)
+        if self._n_fresh >= max(self.window, kept, _PENDING_ROUNDS) or len(self._fresh) >= 4096:
+            self._compact()
+
+    def _compact(self) -> None:
+        if not self._fresh:
+            return
+        fresh, self._fresh, self._n_fresh = _joined(self._fresh), [], 0
+        self._recent = [_last(_joined([*self._recent, fresh]), self.window)]
+        self._latest = [_last(_latest_of_each(_joined([*self._latest, fresh])), self.max_items)]
+
+    def _settled(self) -> "Recorder":
+        self._flush()
+        self._compact()
+        return self
+
+    def rounds(self, window: int | None = None) -> Rounds:
+        """The latest round of each item, in item order; or the last `window` rounds as played."""
+        if not self._settled().n_rounds:
+            raise ValueError("no round has been recorded yet")
+        if window is None:
+            latest = self._latest[0][1]
+            return latest.at(np.argsort(row_ids(latest.items)))
+        if checks.whole_number("window", window) > self.window:
+            raise ValueError(
+                f"only the last {self.window:,} rounds are kept: record with window={window}"
+            )
+        return _last(self._recent[0], window)[1]
+
+    def corpus(self, window: int | None = None) -> Corpus:
+        rounds = self.rounds(window)
+        return Corpus.of_game(self.game, rounds.items.astype(np.int64), rounds.messages)
+
+    def scores(self, window: int | None = None) -> dict[str, float]:
+        """Success and the language's scores, over the rounds that `rounds` returns."""
+        corpus = self.corpus(window)
+        return self.rounds(window).success(self.game) | corpus.scores() | {"n_items": len(corpus)}
+
+    @staticmethod
+    def merged(recorders: Iterable["Recorder"]) -> "Recorder":
+        """One recorder with the rounds of several copies of a game, in the order of play."""
+        parts = [recorder._settled() for recorder in recorders]
+        if len({repr((r.game.world.options, r.game.options, r.game.split_name)) for r in parts}) != 1:
+            raise ValueError("merging needs one or more recorders of the same game and split")
+        whole = Recorder(parts[0].game, parts[0].window, parts[0].max_items)
+        whole.n_rounds = sum(part.n_rounds for part in parts)
+        if whole.n_rounds:
+            recent = _in_order([timed for part in parts for timed in part._recent])
+            latest = _in_order([timed for part in parts for timed in part._latest])
+            whole._recent = [_last(recent, whole.window)]
+            whole._latest = [_last(_latest_of_each(latest), whole.max_items)]
+        return whole
+
+
+def _joined(batches: list[_Timed]) -> _Timed:
+    times, rounds = zip(*batches, strict=True)
+    return np.concatenate(times), Rounds.joined(rounds)
+
+
+def _picked(timed: _Timed, index: np.ndarray) -> _Timed:
+    return timed[0][index], timed[1].at(index)
+
+
+def _in_order(batches: list[_Timed]) -> _Timed:
+    timed = _joined(batches)
+    return _picked(timed, np.argsort(timed[0], kind="stable"))
+
+
+def _last(timed: _Timed, count: int) -> _Timed:
+    return _picked(timed, np.arange(len(timed[0]))[-count:])
+
+
+def _latest_of_each(timed: _Timed) -> _Timed:
+    ids = row_ids(timed[1].items)
+    last = np.zeros(ids.max() + 1, np.int64)
+    np.maximum.at(last, ids, np.arange(len(ids)))
+    return _picked(timed, np.sort(last))

@@ -1,0 +1,40 @@
+"""Counter-based randomness: a hash of (seed, round, purpose), the same on every back end.
+
+There is no generator state, so any round can be dealt alone, in any block, on any device.
+"""
+
+import numpy as np
+
+from emcomm_envs.arrays import Array, arange
+
+# What a draw is for. Changing a number changes every seeded result.
+TARGET, GROUPS, CANDIDATES, SPLIT, ARRANGEMENT, SPEAKER, LISTENERS, WEIGHTS = range(1, 9)
+
+# SplitMix64's constants, as signed integers because torch has no unsigned 64-bit arithmetic.
+_STRIDE = 0x9E3779B97F4A7C15 - 2**64
+_FIRST = 0xBF58476D1CE4E5B9 - 2**64
+_SECOND = 0x94D049BB133111EB - 2**64
+MAX_SEED = 2**63 - 1
+
+
+def _mix(x: Array) -> Array:
+    x = (x ^ ((x >> 30) & (2**34 - 1))) * _FIRST
+    x = (x ^ ((x >> 27) & (2**37 - 1))) * _SECOND
+    return x ^ ((x >> 31) & (2**33 - 1))
+
+
+def round_keys(seed: Array | int, rounds: Array) -> Array:
+    """One key for each round number. `seed` is an integer, or an array that broadcasts."""
+    seeds = rounds * 0 + seed if isinstance(seed, int) else seed
+    return _mix(_mix(seeds + _STRIDE) + rounds * _STRIDE)
+
+
+def integers(keys: Array, purpose: int, count: int) -> Array:
+    """`count` non-negative 63-bit integers for each key, along a new last axis."""
+    lanes = (arange(count, keys) + (purpose << 40)) * _STRIDE
+    return _mix(keys[..., None] + lanes) & MAX_SEED
+
+
+def permutation(count: int, seed: int, purpose: int, variant: int = 0) -> np.ndarray:
+    """A shuffle that, unlike `numpy.random`'s, is the same in every NumPy release."""
+    return np.argsort(integers(round_keys(seed, np.array([variant])), purpose, count)[0])

@@ -1,0 +1,46 @@
+"""Writing files so that a crash never leaves half of one, and reading their versions."""
+
+import json
+import math
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+
+def write_atomically(path: Path, content: str | bytes) -> None:
+    partial = path.with_name(f".{path.name}.partial")
+    with partial.open("wb") as file:
+        file.write(content.encode() if isinstance(content, str) else content)
+        file.flush()
+        os.fsync(file.fileno())
+    partial.replace(path)
+
+
+def to_json(value: Any, indent: int | None = None) -> str:
+    """Strict JSON: an undefined (NaN) score becomes null."""
+    return json.dumps(_without_nan(value), indent=indent, allow_nan=False, default=os.fspath)
+
+
+def _without_nan(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _without_nan(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_without_nan(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def parse_versioned(text: str, source: object, newest: int) -> dict[str, Any]:
+    """A JSON object that this release knows how to read."""
+    try:
+        stored = json.loads(text)
+    except json.JSONDecodeError as error:
+        raise ValueError(f"{source} is damaged: {error}") from None
+    if not isinstance(stored, dict) or not isinstance(stored.get("format_version"), int):
+        raise ValueError(f"{source} has no format_version, so emcomm-envs did not write it")
+    if stored["format_version"] > newest:
+        raise ValueError(
+            f"{source} has format version {stored['format_version']} and this release reads up "
+            f"to {newest}: upgrade emcomm-envs"
+        )
+    return stored

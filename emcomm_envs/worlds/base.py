@@ -1,0 +1,49 @@
+"""What every world provides."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+
+from emcomm_envs.worlds.splits import Split
+from emcomm_envs.worlds.views import View
+
+
+class World(ABC):
+    """What there is to talk about. An item is a row with one integer for each attribute."""
+
+    name: ClassVar[str]
+    defaults: ClassVar[Mapping[str, Any]] = {}
+    """Game options that differ from the one-to-many paper's."""
+    language_split: ClassVar[str] = "all"
+    """The items whose messages make up a trained language."""
+    attribute_groups: ClassVar[Mapping[str, tuple[str, ...]]] = {}
+    """Names that stand for several attributes in `interests`."""
+
+    attributes: Mapping[str, int]
+    """Each attribute's name and number of values."""
+    views: Mapping[str, View]
+    """By `observation` option. Every world has a `"vector"` view."""
+    options: Mapping[str, Any]
+    """The arguments that build this world again, as JSON values."""
+
+    # Both are only for replicating published code.
+    unfiltered_distractors = False
+    scores_after_eos = False
+
+    @abstractmethod
+    def split(self, name: str) -> Split:
+        """The items of `"train"`, `"test"` or `"all"`."""
+
+    def describe(self, item: np.ndarray) -> str:
+        return " ".join(map(str, item))
+
+    def picture(self, item: np.ndarray) -> np.ndarray | None:
+        """The item as an HWC uint8 image, where the world has images."""
+        return self.views["image"](item[None])["image"][0] if "image" in self.views else None
+
+    @staticmethod
+    def scripts(items: np.ndarray) -> dict[str, np.ndarray]:
+        """Other descriptions of the items to measure TopSim against, by name."""
+        return {}

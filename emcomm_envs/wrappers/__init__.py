@@ -1,0 +1,5 @@
+"""Wrappers around the PettingZoo envs."""
+
+from emcomm_envs.wrappers.record import RecordMessages
+
+__all__ = ["RecordMessages"]

@@ -1,0 +1,52 @@
+"""The recorder's PettingZoo face."""
+
+from typing import Any
+
+from pettingzoo import AECEnv
+from pettingzoo.utils import BaseParallelWrapper, BaseWrapper
+
+from emcomm_envs.envs.registration import game_env_of
+from emcomm_envs.language.corpus import Corpus
+from emcomm_envs.language.recorder import Recorder
+from emcomm_envs.language.rounds import Rounds
+
+
+class RecordMessages:
+    """Records each round's item, message, answers and rewards. Wraps parallel and AEC envs."""
+
+    def __new__(cls, env: Any = None, *args: Any, **kwargs: Any) -> Any:
+        if cls is RecordMessages:
+            return super().__new__(_RecordAEC if isinstance(env, AECEnv) else _RecordParallel)
+        return super().__new__(cls)
+
+    def __init__(self, env: Any, window: int | None = None, max_items: int | None = None) -> None:
+        inner = game_env_of(env)
+        super().__init__(env)  # type: ignore[call-arg]
+        self.recorder = Recorder(inner.game, window, max_items)
+        # Listening at the core sees the true actions, whatever wrappers reshape them.
+        inner.sinks.append(self.recorder.add_round)
+
+    def scores(self, window: int | None = None) -> dict[str, float]:
+        """Scores of the latest message for each item, or of the last `window` rounds."""
+        return self.recorder.scores(window)
+
+    def corpus(self, window: int | None = None) -> Corpus:
+        return self.recorder.corpus(window)
+
+    def rounds(self, window: int | None = None) -> Rounds:
+        return self.recorder.rounds(window)
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "env":  # only missing while unpickling, where looking inside would never end
+            raise AttributeError(name)
+        return super().__getattr__(name)  # type: ignore[misc]
+
+
+class _RecordParallel(RecordMessages, BaseParallelWrapper):
+    @property
+    def agents(self) -> list[str]:  # type: ignore[override]
+        return self.env.agents  # read at every step, and `__getattr__` is slow
+
+
+class _RecordAEC(RecordMessages, BaseWrapper):
+    pass
