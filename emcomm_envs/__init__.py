@@ -1,5 +1,6 @@
 """Emergent-communication games as PettingZoo environments. Importing registers their ids."""
 
+from emcomm_envs.envs.graphs import to_pyg
 from emcomm_envs.envs.registration import aec_env, parallel_env, register_envs
 from emcomm_envs.evaluation import Evaluation, evaluate
 from emcomm_envs.game import Game
@@ -19,6 +20,7 @@ __all__ = [
     "aec_env",
     "evaluate",
     "parallel_env",
+    "to_pyg",
 ]
 
 register_envs()

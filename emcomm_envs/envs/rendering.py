@@ -76,10 +76,13 @@ class Scene:
             image.paste(Image.fromarray(pixels.squeeze()).resize((_THUMBNAIL,) * 2), (x, y))
             draw.rectangle((x, y, x + _THUMBNAIL, y + _THUMBNAIL), outline=outline, width=2)
 
+        def write(text: str, x: int, y: int, colour: str = _INK) -> None:
+            draw.text((_MARGIN + x, y), text.replace(" ", "  "), colour, font)  # narrow spaces
+
         if pictured:
             paste(self.deal.targets, _MARGIN, _MARGIN, _INK)
         for i, line in enumerate(self._heading()):
-            draw.text((_MARGIN + (pitch + 6) * pictured, _MARGIN + 6 + i * _ROW), line, _INK, font)
+            write(line, (pitch + 6) * pictured, _MARGIN + 6 + i * _ROW)
         for i, cells in enumerate(rows):
             y = top + i * row_height
             tint = _GROUP_TINTS[self.deal.groups[i] % len(_GROUP_TINTS)]
@@ -87,7 +90,7 @@ class Scene:
             verdict = _RIGHT if cells[3].startswith("right") else _WRONG
             places = (0, 105, 190, 200 + answer_width)
             for x, cell, colour in zip(places, cells, (_INK, _INK, _INK, verdict), strict=True):
-                draw.text((_MARGIN + x, y + 3), cell, colour, font)
+                write(cell, x, y + 3, colour)
             for c in range(n_thumbnails):
                 assert self.deal.candidates is not None
                 chosen = self.answers is not None and self.answers[i, 0] == c

@@ -10,6 +10,7 @@ from emcomm_envs import checks, noise
 from emcomm_envs.arrays import Array, namespace
 from emcomm_envs.game.audience import Audience
 from emcomm_envs.game.channel import Channel
+from emcomm_envs.game.discrimination import Discriminate
 from emcomm_envs.game.options import GAME_OPTIONS, GameOptions
 from emcomm_envs.game.tasks import Reconstruct, Task
 from emcomm_envs.worlds import WORLDS, World
@@ -65,7 +66,8 @@ class Game:
         self.task = self._task(chosen)
 
     def _task(self, chosen: Any) -> Task:
-        checks.one_of("task", chosen.task, ("reconstruct",))
+        if checks.one_of("task", chosen.task, ("reconstruct", "discriminate")) == "discriminate":
+            return Discriminate(self.world, self.split, self.audience, self.options)
         for name in ("n_candidates", "distractors"):
             if getattr(chosen, name) is not None:
                 raise ValueError(f"{name} has no meaning unless task='discriminate'")

@@ -4,7 +4,7 @@ import numpy as np
 
 from emcomm_envs import checks, noise
 from emcomm_envs.worlds.base import World
-from emcomm_envs.worlds.splits import HashedSplit, ListedSplit, Split
+from emcomm_envs.worlds.splits import HashedSplit, ListedSplit, Split, held_out, members
 from emcomm_envs.worlds.views import OneHotView
 
 MAX_LISTED = 2**20
@@ -37,14 +37,11 @@ class AttributesWorld(World):
         self.views = {"vector": OneHotView(self._sizes)}
 
         self._n_leading = sum(n_values**k <= MAX_LISTED for k in range(1, n_attributes + 1))
-        heads = noise.permutation(n_values**self._n_leading, self._seed, noise.SPLIT)
-        n_test = max(round(test_fraction * len(heads)), int(test_fraction > 0))
-        if n_test == len(heads):
-            raise ValueError(f"test_fraction={test_fraction} leaves no item to train on")
-        self._heads = {"train": heads[n_test:], "test": heads[:n_test], "all": heads}
+        self._in_test = np.zeros(n_values**self._n_leading, bool)
+        self._in_test[held_out(len(self._in_test), test_fraction, self._seed)] = True
 
     def split(self, name: str) -> Split:
-        heads = np.sort(self._heads[name])
+        heads = np.flatnonzero(members(name, self._in_test))
         if self._n_leading < len(self._sizes):
             return HashedSplit(self._sizes, self._n_leading, heads, self._seed)
         return ListedSplit(np.stack(np.unravel_index(heads, self._sizes), axis=1))

@@ -16,6 +16,18 @@ from emcomm_envs.arrays import Array, Table, namespace
 SPLITS = ("train", "test", "all")
 
 
+def held_out(count: int, test_fraction: float, seed: int, variant: int = 0) -> np.ndarray:
+    """Which of `count` things go to the test split: at least one, unless the fraction is 0."""
+    n_test = max(round(test_fraction * count), int(test_fraction > 0))
+    if n_test == count:
+        raise ValueError(f"test_fraction={test_fraction} leaves no item to train on")
+    return noise.permutation(count, seed, noise.SPLIT, variant)[:n_test]
+
+
+def members(split: str, in_test: np.ndarray) -> np.ndarray:
+    return {"train": ~in_test, "test": in_test, "all": np.ones_like(in_test)}[split]
+
+
 class Split(ABC):
     radices: Table
 

@@ -1,0 +1,88 @@
+"""The task of picking the target from a set of candidates."""
+
+import numpy as np
+from gymnasium.spaces import Discrete, Space
+
+from emcomm_envs import checks, noise
+from emcomm_envs.arrays import Array, Table, arange, namespace, row_ids
+from emcomm_envs.game.audience import Audience
+from emcomm_envs.game.candidates import Rings, look_alikes, most_candidates, spaced_points
+from emcomm_envs.game.options import GameOptions
+from emcomm_envs.game.tasks import Task
+from emcomm_envs.worlds import World
+from emcomm_envs.worlds.splits import ListedSplit, Split
+
+MAX_CANDIDATES = 100_000
+
+
+class Discriminate(Task):
+    """Each listener has its own candidates, which it can all tell apart."""
+
+    def __init__(self, world: World, split: Split, audience: Audience, options: GameOptions) -> None:
+        super().__init__(np.ones((audience.size, 1), bool))
+        count = 5 if options.n_candidates is None else options.n_candidates
+        self.n_candidates = checks.whole_number("n_candidates", count, 2, MAX_CANDIDATES)
+        self.answer_sizes = (self.n_candidates,)
+        self._n_listeners = audience.size
+        kind = "random" if options.distractors is None else options.distractors
+        hard = checks.one_of("distractors", kind, ("random", "hard")) == "hard"
+        self._pool = world.split("all") if world.unfiltered_distractors else split
+        self._rings = None
+        if not isinstance(self._pool, ListedSplit):
+            if hard or not audience.cares.all():
+                raise ValueError(
+                    "in a world too large to list, discrimination needs distractors='random' "
+                    "and listeners that care about every attribute"
+                )
+            self._n_slots = int(self._pool.radices.host[0])
+            self._require_room(self._n_slots, "")
+            return
+
+        assert isinstance(split, ListedSplit)
+        items = self._pool.items.host
+        view = world.views[str(options.observation)]
+        appearance = items if world.unfiltered_distractors else view.appearance(items)
+        classes = {}
+        for interest in dict.fromkeys(audience.interests):
+            classes[interest] = look_alikes(items, appearance, interest)
+            names = ", ".join(list(world.attributes)[i] for i in interest)
+            self._require_room(
+                most_candidates(classes[interest]),
+                f" for a listener that sees {options.observation!r} and cares about {names}",
+            )
+        self._rings = Rings(items, classes, audience.interests, self.n_candidates, hard)
+        self._place_in_pool = Table(_places(split.items.host, items))
+
+    def _require_room(self, most: int, whom: str) -> None:
+        if self.n_candidates > most:
+            raise ValueError(
+                f"n_candidates={self.n_candidates} is too many{whom}: this split allows at most "
+                f"{most} candidates that are distinct and do not give the target away"
+            )
+
+    def pose(self, keys: Array, tickets: Array, targets: Array) -> tuple[Array, Array]:
+        xp, count = namespace(keys), self.n_candidates
+        own_keys = noise.integers(keys, noise.CANDIDATES, self._n_listeners)
+        bits = noise.integers(own_keys, noise.CANDIDATES, count + 1)
+        chosen, bits = bits[..., count:] % count, bits[..., :count]
+        if self._rings is not None:
+            drawn = self._rings.around(self._place_in_pool[tickets[..., 0]], bits, chosen)
+            return chosen, self._pool.rows(drawn[..., None])
+        # Distinct slots make distinct items, whatever the rest of their tickets.
+        own = tickets[..., None, None, :]
+        slots = (own[..., 0] + spaced_points(bits, self._n_slots, 1, chosen)) % self._n_slots
+        rest = xp.where((arange(count, keys) == chosen)[..., None], own, self._pool.draw(bits))
+        return chosen, self._pool.rows(xp.concat([slots[..., None], rest[..., 1:]], axis=-1))
+
+    def action_space(self) -> Space:
+        return Discrete(self.n_candidates)
+
+    def no_channel_accuracy(self) -> np.ndarray:
+        return np.full(self._n_listeners, 1 / self.n_candidates)
+
+
+def _places(items: np.ndarray, pool: np.ndarray) -> np.ndarray:
+    if items is pool:
+        return np.arange(len(pool))
+    ids = row_ids(np.concatenate([pool, items]))
+    return np.argsort(ids[: len(pool)])[ids[len(pool) :]]

@@ -1,0 +1,6 @@
+"""Two shapes on a 2×2 grid."""
+
+from emcomm_envs.worlds.grid.scripts import item_script
+from emcomm_envs.worlds.grid.world import GridWorld
+
+__all__ = ["GridWorld", "item_script"]
