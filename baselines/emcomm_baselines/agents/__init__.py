@@ -1,0 +1,1 @@
+"""Speakers and listeners. Every weight has a leading axis of independent copies."""

@@ -1,0 +1,94 @@
+"""A GRU listener that names attribute values, or scores candidates by a dot product."""
+
+import torch
+from torch import Tensor, nn
+
+from emcomm_baselines.agents.architecture import Architecture
+from emcomm_baselines.agents.encoders import build_encoder
+from emcomm_baselines.agents.gru import GRU, Input, next_state
+from emcomm_baselines.agents.speaker import embedding_start
+from emcomm_baselines.agents.stacked import Linear, take_rows
+from emcomm_envs.game.channel import EOS
+
+
+class Listener(nn.Module):
+    def __init__(self, copies: int, design: Architecture) -> None:
+        super().__init__()
+        self.design = design
+        hidden = design.listener_hidden_size
+        sizes = design.vocab_size, design.listener_embedding, hidden
+        self.gru = GRU(copies, *sizes, embedding_start(design))
+        self.encoder = build_encoder(copies, design, embed=True) if design.n_candidates else None
+        n_logits = len(design.answer_sizes) * max(design.answer_sizes)
+        self.head = Linear(copies, hidden, self.encoder.size if self.encoder else n_logits)
+
+    def forward(self, messages: Tensor, candidates: dict[str, Tensor] | None) -> Tensor:
+        """Logits `[copy, round, ending, entry, value]`.
+
+        Hard messages have one ending. Soft ones that may end early have one for each position.
+        The parts of `candidates` are `[copy, round × candidate, ...]`.
+        """
+        encoded = None
+        if self.encoder is not None:
+            encoded = self.encoder(candidates).unflatten(1, (messages.shape[1], -1))
+        return self.answer(self.read(messages), encoded)
+
+    def read(self, messages: Tensor) -> Tensor:
+        """States `[copy, round, ending, hidden]`."""
+        if messages.is_floating_point():
+            return self._read_soft(messages)
+        return self._read_hard(messages)[:, :, None]
+
+    def answer(self, states: Tensor, candidates: Tensor | None) -> Tensor:
+        output = self.head(states)
+        if candidates is not None:
+            return (output @ candidates.mT).to(self.head.weight.dtype).unsqueeze(-2)
+        sizes = self.design.answer_sizes
+        logits = output.to(self.head.weight.dtype).unflatten(-1, (len(sizes), max(sizes)))
+        if min(sizes) == max(sizes):
+            return logits
+        values = torch.arange(max(sizes), device=logits.device)
+        return logits.masked_fill(torch.stack([values >= size for size in sizes]), -1e30)
+
+    def _blank(self, copies: int, rows: int) -> Tensor:
+        return self.head.weight.new_zeros((copies, rows, self.gru.hidden_size))
+
+    def _read_soft(self, messages: Tensor) -> Tensor:
+        copies, rounds, length, _ = messages.shape
+        rows, weight = self.gru.vocabulary()(messages.flatten(1, 2))
+        states = [self._blank(copies, rounds)]
+        for symbol in rows.unflatten(1, (rounds, length)).unbind(2):
+            states.append(next_state(Input(symbol, weight), self.gru.recur(states[-1]), states[-1]))
+        return torch.stack(states[1:] if self.design.eos else states[-1:], dim=2)
+
+    def _read_hard(self, messages: Tensor) -> Tensor:
+        """A state depends on the prefix alone, and short prefixes are fewer than the rounds.
+
+        So the first levels of the prefix tree are computed whole, and each round then picks up
+        from its own prefix. Every shape is fixed, which suits a GPU too.
+        """
+        copies, rounds, length = messages.shape
+        size, vocabulary = self.design.vocab_size, self.gru.vocabulary()
+        depth = sum(size**level <= rounds for level in range(1, length + 1))
+        prefixes = torch.zeros_like(messages[..., 0])
+        for position in range(depth):
+            prefixes = prefixes * size + messages[..., position]
+
+        state = self._blank(copies, 1)
+        for position in range(length):
+            recurrent = self.gru.recur(state)
+            if position < depth:
+                nodes = torch.arange(size ** (position + 1), device=messages.device)
+                parents, symbols = (x.expand(copies, -1) for x in (nodes // size, nodes % size))
+                before = parents % size
+            else:
+                parents, symbols = prefixes, messages[..., position]
+                before = messages[..., position - 1]
+            if position <= depth:
+                # In full precision, because the gradient sums over many rounds.
+                recurrent = take_rows(recurrent.to(self.head.weight.dtype), parents)
+                state = take_rows(state, parents)
+            updated = next_state(vocabulary(symbols), recurrent, state)
+            may_have_ended = self.design.eos and position > 0
+            state = torch.where(before[..., None] == EOS, state, updated) if may_have_ended else updated
+        return take_rows(state, prefixes) if depth == length else state

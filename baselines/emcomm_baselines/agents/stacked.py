@@ -1,0 +1,176 @@
+"""Layers that hold many independent copies of their weights, one for each agent and seed.
+
+Weights and inputs alike have the copies on their first axis, so one batched product serves all.
+"""
+
+import platform
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+Fill = Callable[[Tensor, torch.Generator], Tensor]
+
+_HAS_ONEDNN = torch.backends.mkldnn.is_available() and platform.machine() in ("x86_64", "AMD64")
+_ONEDNN_MIN_WORK = 2**22
+
+
+def uniform(bound: float) -> Fill:
+    return lambda blank, generator: blank.uniform_(-bound, bound, generator=generator)
+
+
+def normal(deviation: float) -> Fill:
+    return lambda blank, generator: blank.normal_(0, deviation, generator=generator)
+
+
+def constant(value: float) -> Fill:
+    return lambda blank, generator: blank.fill_(value)
+
+
+class Stacked(nn.Module):
+    """A module that knows how each of its tensors starts, so that one copy can start afresh."""
+
+    def __init__(self, copies: int) -> None:
+        super().__init__()
+        self.copies = copies
+        self.fills: dict[str, Fill] = {}
+
+    def add(self, name: str, shape: tuple[int, ...], fill: Fill, trained: bool = True) -> None:
+        blank = torch.zeros(self.copies, *shape)
+        if trained:
+            self.register_parameter(name, nn.Parameter(blank))
+        else:
+            self.register_buffer(name, blank)
+        self.fills[name] = fill
+
+    def __getattr__(self, name: str) -> Any:  # tells type checkers about what `add` registers
+        return super().__getattr__(name)
+
+
+@torch.no_grad()
+def initialise(module: nn.Module, copy: int, seed: int) -> None:
+    """Draw one copy's weights. They depend on the seed alone, not on the device or other copies."""
+    generator = torch.Generator().manual_seed(seed)
+    for layer in module.modules():
+        for name, fill in layer.fills.items() if isinstance(layer, Stacked) else ():
+            tensor = getattr(layer, name)[copy]
+            tensor.copy_(fill(torch.empty(tensor.shape), generator))
+
+
+def copy_by_copy(module: nn.Module, *inputs: Any) -> Tensor:
+    """`module(*inputs)`, one copy at a time: on a CPU, large activations then stay in cache."""
+    named = [*module.named_parameters(), *module.named_buffers()]
+    pieces = {name: tensor.split(1) for name, tensor in named}
+
+    def part(value: Any, i: int) -> Any:
+        if isinstance(value, dict):
+            return {name: tensor[i : i + 1] for name, tensor in value.items()}
+        return None if value is None else value[i : i + 1]
+
+    outputs = [
+        torch.func.functional_call(
+            module, {n: p[i] for n, p in pieces.items()}, tuple(part(x, i) for x in inputs)
+        )
+        for i in range(len(inputs[0]))
+    ]
+    return torch.cat(outputs)
+
+
+def eager_on_cpu(tensor: Tensor) -> bool:
+    return tensor.device.type == "cpu" and not torch.compiler.is_compiling()
+
+
+def product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`x @ weight + bias` for `[copy, row, in]`, `[copy, in, out]` and `[copy, 1, out]`."""
+    if (
+        eager_on_cpu(x)
+        and _HAS_ONEDNN
+        and x.dtype == torch.float32
+        and x.shape[1] * x.shape[2] * weight.shape[2] >= _ONEDNN_MIN_WORK
+    ):
+        return _OneDnnProduct.apply(x, weight, bias)
+    return torch.bmm(x, weight) if bias is None else torch.baddbmm(bias, x, weight)
+
+
+def _onednn(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    outputs = [
+        torch.ops.mkldnn._linear_pointwise(
+            x[i], weight[i].T, None if bias is None else bias[i, 0], "none", [], ""
+        )
+        for i in range(len(x))
+    ]
+    return outputs[0][None] if len(outputs) == 1 else torch.stack(outputs)
+
+
+class _OneDnnProduct(torch.autograd.Function):
+    """The same float32 arithmetic through oneDNN, which on AMD runs at twice the rate of MKL."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        ctx.save_for_backward(x, weight)
+        # Detached from the view that `_onednn` returns, so that callers may write into it.
+        return _onednn(x, weight, bias).detach()
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+        x, weight = ctx.saved_tensors
+        needs_x, needs_weight, needs_bias = ctx.needs_input_grad
+        grad = grad.contiguous()
+        return (
+            _onednn(grad, weight.mT) if needs_x else None,
+            _onednn(x.mT, grad) if needs_weight else None,
+            grad.sum(1, keepdim=True) if needs_bias else None,
+        )
+
+
+class Linear(Stacked):
+    """Starts as `torch.nn.Linear` does, unless `fill` is given. Acts on the last axis."""
+
+    def __init__(
+        self, copies: int, n_in: int, n_out: int, bias: bool = True, fill: Fill | None = None
+    ) -> None:
+        super().__init__(copies)
+        self.add("weight", (n_in, n_out), fill or uniform(n_in**-0.5))
+        if bias:
+            self.add("bias", (1, n_out), uniform(n_in**-0.5))
+        else:
+            self.bias = None
+
+    def forward(self, x: Tensor) -> Tensor:
+        if x.ndim == 3:
+            return product(x, self.weight, self.bias)
+        return product(x.flatten(1, -2), self.weight, self.bias).unflatten(1, x.shape[1:-1])
+
+
+class BatchNorm(Stacked):
+    """Over the last axis. Each copy has its own statistics, and evaluation uses stored ones."""
+
+    def __init__(self, copies: int, channels: int) -> None:
+        super().__init__(copies)
+        self.add("weight", (channels,), constant(1))
+        self.add("bias", (channels,), constant(0))
+        self.add("running_mean", (channels,), constant(0), trained=False)
+        self.add("running_var", (channels,), constant(1), trained=False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        copies, channels = x.shape[0], x.shape[-1]
+        if copies == 1:
+            return self.over_channels(x.reshape(-1, channels)).view(x.shape)
+        rows = x.movedim(0, -2)
+        normalised = self.over_channels(rows.reshape(-1, copies * channels))
+        return normalised.view(rows.shape).movedim(-2, 0)
+
+    def over_channels(self, x: Tensor) -> Tensor:
+        """For inputs whose second axis runs over the channels of every copy."""
+        tensors = (self.running_mean, self.running_var, self.weight, self.bias)
+        mean, variance, weight, bias = (tensor.reshape(-1) for tensor in tensors)
+        return F.batch_norm(x, mean, variance, weight, bias, self.training)
+
+
+def take_rows(x: Tensor, rows: Tensor) -> Tensor:
+    """`x[copy, rows[copy, ...]]` for every copy."""
+    starts = torch.arange(len(x), device=x.device) * x.shape[1]
+    picked = x.flatten(0, 1).index_select(0, (rows.flatten(1) + starts[:, None]).flatten())
+    return picked.view(*rows.shape, x.shape[-1])

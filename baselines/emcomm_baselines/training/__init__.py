@@ -1,0 +1,1 @@
+"""The estimators, the loop that they share, and runs on disk."""

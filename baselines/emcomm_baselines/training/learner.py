@@ -1,0 +1,145 @@
+"""One training step for several seeds at once, and all the state that it changes."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import torch
+from torch import Tensor
+
+from emcomm_baselines.config import TrainConfig
+from emcomm_baselines.training.batches import Batch, Dealer
+from emcomm_baselines.training.gumbel import Gumbel
+from emcomm_baselines.training.optimiser import StackedAdam
+from emcomm_baselines.training.reinforce import Reinforce
+from emcomm_baselines.training.team import Team
+from emcomm_envs import Game
+
+
+def resolve_device(name: str | None) -> torch.device:
+    try:
+        device = torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))
+    except RuntimeError:
+        raise ValueError(f"unknown device {name!r}: use cpu, cuda or cuda:N") from None
+    if device.type not in ("cpu", "cuda"):
+        raise ValueError(f"device {name!r} is not supported: use cpu, cuda or cuda:N")
+    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        raise ValueError(f"device {name!r} is not available on this machine")
+    return device
+
+
+class Learner:
+    """Randomness is a function of (seed, step), so `state` is all that resuming needs."""
+
+    def __init__(self, config: TrainConfig, game: Game, seeds: list[int], step: int = 0) -> None:
+        self.config = config
+        self.device = resolve_device(config.device)
+        self.team = Team(config, game, seeds).to(self.device)
+        estimator = Gumbel if config.estimator == "gumbel" else Reinforce
+        self.estimator = estimator(config, self.team).to(self.device)
+        trained = {name: p for name, p in self.estimator.named_parameters() if p.requires_grad}
+        speaker = dict(self.team.speaker.named_parameters()) | trained
+        listeners = dict(self.team.listeners.named_parameters())
+        self.optimisers = {
+            "speaker": StackedAdam(speaker, config.learning_rate),
+            "listeners": StackedAdam(listeners, config.learning_rate),
+        }
+        self.steps = step
+        self.figures: dict[str, Tensor] = {}
+        """The last step's loss and the like, one value for each seed, still on the device."""
+
+        self.dealer = Dealer(game, config.batch_size, self.team.design.relaxed)
+        self._host_batches = self.dealer.on_host(seeds, step)
+        self._seeds = torch.tensor(seeds, device=self.device)
+        self._step = torch.tensor(step, device=self.device)
+        self._deal: Callable[[Tensor, Tensor], Batch] = self.dealer
+        self._estimate: Callable[[Team, Batch], dict[str, Tensor]] = self.estimator
+        self._graph: torch.cuda.CUDAGraph | None = None
+        self.capture = self.device.type == "cuda"
+        """Whether steps replay as a CUDA graph."""
+        self.compiled = bool(config.compile)
+        self._prepared = False
+
+    def step(self) -> None:
+        if not self._prepared:
+            self._prepare()
+        if self._graph is not None:
+            self._graph.replay()
+        else:
+            self._learn()
+        self.steps += 1
+
+    def _learn(self) -> None:
+        """Deal, speak, listen, score and update, with no read from the device."""
+        on_cuda = self.device.type == "cuda"
+        batch = self._deal(self._seeds, self._step) if on_cuda else next(self._host_batches)
+        self._step += 1
+        with self._precision():
+            halved = on_cuda and self.config.precision == "bfloat16"
+            with torch.autocast("cuda", torch.bfloat16, enabled=halved, cache_enabled=False):
+                figures = self._estimate(self.team, batch)
+            speaker, listeners = self.optimisers.values()
+            weights = [*speaker.parameters, *listeners.parameters]
+            grads = torch.autograd.grad(figures["loss"].sum(), weights, materialize_grads=True)
+        speaker.step(grads[: len(speaker.parameters)])
+        listeners.step(grads[len(speaker.parameters) :])
+        self.figures = {name: value.detach() for name, value in figures.items()}
+
+    @contextmanager
+    def _precision(self) -> Iterator[None]:
+        if self.device.type != "cuda":
+            yield
+            return
+        matmul, cudnn = torch.backends.cuda.matmul, torch.backends.cudnn
+        before = matmul.allow_tf32, cudnn.allow_tf32
+        matmul.allow_tf32 = cudnn.allow_tf32 = self.config.precision != "float32"
+        try:
+            yield
+        finally:
+            matmul.allow_tf32, cudnn.allow_tf32 = before
+
+    def _prepare(self) -> None:
+        """Compile and capture. The trial steps that this takes are undone."""
+        self._prepared = True
+        if not (self.compiled or self.capture):
+            return
+        saved = {name: tensor.clone() for name, tensor in self.state().items()}
+        self._learn()  # also copies the game's tables to the device, which tracing cannot do
+        if self.compiled:
+            torch.compiler.reset()  # or a study's many shapes would exhaust the recompile limit
+            self._deal = torch.compile(self.dealer.__call__, fullgraph=True, dynamic=False)
+            self._estimate = torch.compile(self.estimator.forward, fullgraph=True, dynamic=False)
+        if self.capture:
+            with torch.cuda.device(self.device):
+                side = torch.cuda.Stream()
+                side.wait_stream(torch.cuda.current_stream())
+                with torch.cuda.stream(side):
+                    self._learn()
+                    self._learn()
+                self._graph = torch.cuda.CUDAGraph()
+                with torch.cuda.graph(self._graph, stream=side):
+                    self._learn()
+        for name, tensor in self.state().items():
+            tensor.copy_(saved[name])
+        self._step.fill_(self.steps)
+        self._host_batches = self.dealer.on_host(self.team.seeds, self.steps)
+
+    def reset_listener(self, listener: int) -> None:
+        """Replace one listener of every seed: weights, optimiser state and baseline."""
+        self.team.start_listener(listener, self.steps)
+        self.optimisers["listeners"].forget(slice(listener, None, self.team.n_listeners))
+        self.estimator.forget_listener(listener)
+
+    def state(self, index: int | None = None) -> dict[str, Tensor]:
+        """Live views of every tensor that training changes, for all seeds or the one at `index`."""
+        tensors = self.team.state_dict() | self.estimator.state_dict(prefix="estimator.")
+        for agent, optimiser in self.optimisers.items():
+            tensors |= {f"adam.{agent}.{name}": t for name, t in optimiser.state.items()}
+        if index is None:
+            return tensors
+        return {name: t.chunk(len(self.team.seeds))[index] for name, t in tensors.items()}
+
+    def is_finite(self) -> list[bool]:
+        """For each seed, whether its weights and loss are all still numbers."""
+        tensors = [*(o.values for o in self.optimisers.values()), *self.figures.values()]
+        finite = [t.isfinite().reshape(len(self.team.seeds), -1).all(1) for t in tensors]
+        return torch.stack(finite).all(0).tolist()

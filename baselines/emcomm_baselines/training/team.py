@@ -1,0 +1,85 @@
+"""The speaker and the listeners of several independent seeds, as one model."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from emcomm_baselines.agents.architecture import Architecture
+from emcomm_baselines.agents.listener import Listener
+from emcomm_baselines.agents.speaker import Speaker
+from emcomm_baselines.agents.stacked import copy_by_copy, eager_on_cpu, initialise
+from emcomm_baselines.config import TrainConfig
+from emcomm_envs import Game, noise
+
+_CACHED_ACTIVATIONS = 2**17
+
+
+def architecture(config: TrainConfig, game: Game) -> Architecture:
+    return Architecture(
+        view=game.view.kind,
+        part_shapes={name: list(part.shape) for name, part in game.view.parts.items()},
+        vocab_size=game.channel.vocab_size,
+        message_length=game.channel.message_length,
+        eos=game.channel.eos,
+        answer_sizes=list(game.task.answer_sizes),
+        n_candidates=game.task.n_candidates,
+        hidden_size=config.hidden_size,
+        listener_hidden_size=config.listener_hidden_size or config.hidden_size,
+        speaker_embedding=config.speaker_embedding,
+        listener_embedding=config.listener_embedding,
+        item_embedding=config.item_embedding,
+        informed_speaker=config.informed_speaker,
+        cnn=config.cnn,
+        relaxed=config.estimator == "gumbel",
+    )
+
+
+class Team(nn.Module):
+    def __init__(self, config: TrainConfig, game: Game, seeds: list[int]) -> None:
+        super().__init__()
+        self.game, self.seeds = game, seeds
+        self.n_listeners = game.audience.size
+        self.design = architecture(config, game)
+        self.speaker = Speaker(len(seeds), self.design)
+        self.listeners = Listener(len(seeds) * self.n_listeners, self.design)
+        for i, seed in enumerate(seeds):
+            initialise(self.speaker, i, _weight_seed(seed, agent=0, step=0))
+        for listener in range(self.n_listeners):
+            self.start_listener(listener, step=0)
+
+    def start_listener(self, listener: int, step: int) -> None:
+        """Give one listener of every seed the weights of a newcomer at this step."""
+        for i, seed in enumerate(self.seeds):
+            copy = i * self.n_listeners + listener
+            initialise(self.listeners, copy, _weight_seed(seed, 1 + listener, step))
+
+    def broadcast(self, messages: Tensor) -> Tensor:
+        """`[seed, ...]` to `[seed × listener, ...]`."""
+        return messages[:, None].expand(-1, self.n_listeners, *messages.shape[1:]).flatten(0, 1)
+
+    def by_round(self, logits: Tensor) -> Tensor:
+        """`[seed × listener, round, ending, ...]` to `[ending, seed, round, listener, ...]`."""
+        return logits.unflatten(0, (-1, self.n_listeners)).permute(3, 0, 2, 1, 4, 5)
+
+    def listen(self, messages: Tensor, candidates: dict[str, Tensor] | None) -> Tensor:
+        """Log probabilities `[ending, seed, round, listener, entry, value]`."""
+        heard = self.broadcast(messages)
+        large = heard.shape[1] * self.design.listener_hidden_size >= _CACHED_ACTIVATIONS
+        if len(heard) > 1 and eager_on_cpu(heard) and (large or self.design.view == "image"):
+            return self.by_round(copy_by_copy(self.listeners, heard, candidates).log_softmax(-1))
+        return self.by_round(self.listeners(heard, candidates).log_softmax(-1))
+
+    def log_probability(self, log_probs: Tensor, answers: Tensor) -> Tensor:
+        """Of the scored entries of each listener's answer, `[..., listener]`."""
+        chosen = log_probs.gather(-1, answers.expand(log_probs.shape[:-1])[..., None])[..., 0]
+        return torch.where(self.game.task.scored.like(answers), chosen, 0).sum(-1)
+
+    def cross_entropy(self, log_probs: Tensor, solutions: Tensor) -> Tensor:
+        """Each listener's mean over the entries that it cares about."""
+        n_scored = self.game.task.scored.like(solutions).sum(-1)
+        return -self.log_probability(log_probs, solutions) / n_scored
+
+
+def _weight_seed(seed: int, agent: int, step: int) -> int:
+    keys = noise.round_keys(seed, np.array([step]))
+    return int(noise.integers(keys, noise.WEIGHTS, agent + 1)[0, agent])
