@@ -7,10 +7,12 @@ import numpy as np
 Array: TypeAlias = Any
 """A NumPy array or a torch tensor."""
 
+_NUMPY = (np.ndarray, np.generic)
+
 
 def namespace(array: Array) -> Any:
     """The array API namespace of `array`."""
-    if isinstance(array, np.ndarray | np.generic):
+    if isinstance(array, _NUMPY):
         return np
     import array_api_compat.torch
 
@@ -42,7 +44,7 @@ class Table:
         self._copies: dict[Any, Array] = {}
 
     def like(self, array: Array) -> Array:
-        if isinstance(array, np.ndarray | np.generic):
+        if isinstance(array, _NUMPY):
             return self.host
         if array.device not in self._copies:
             self._copies[array.device] = namespace(array).asarray(self.host, device=array.device)

@@ -1,1 +1,42 @@
-"""Reference baselines."""
+"""Reference baselines for emcomm-envs. Only what trains or loads agents imports torch."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from emcomm_baselines.config import PRESETS, TrainConfig, preset
+from emcomm_baselines.runs import RunFolder
+
+if TYPE_CHECKING:
+    from emcomm_baselines.policies import load_listener, load_listeners, load_speaker
+    from emcomm_baselines.training.loop import DivergedError, train, train_seeds
+
+__all__ = [
+    "PRESETS",
+    "DivergedError",
+    "RunFolder",
+    "TrainConfig",
+    "load_listener",
+    "load_listeners",
+    "load_speaker",
+    "preset",
+    "train",
+    "train_seeds",
+]
+
+_EXTRA = ("torch", "safetensors", "tensorboard", "filelock")
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    module = "policies" if name.startswith("load_") else "training.loop"
+    try:
+        return getattr(importlib.import_module(f"{__name__}.{module}"), name)
+    except ModuleNotFoundError as error:
+        if error.name not in _EXTRA:
+            raise
+        raise ModuleNotFoundError(
+            f"training needs {error.name}, from the baselines extra. Install emcomm-envs[baselines] "
+            'the way you installed this package; in a checkout: pip install ".[baselines]"',
+            name=error.name,
+        ) from None

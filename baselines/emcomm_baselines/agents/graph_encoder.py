@@ -37,8 +37,8 @@ class GCNLayer(Stacked):
         scale = edges.sum(-1, keepdim=True).clamp(min=1).rsqrt()
         return edges * scale * scale.mT
 
-    def forward(self, nodes: Tensor, wiring: Tensor) -> Tensor:
-        return wiring @ self.linear(nodes) + self.bias
+    def forward(self, nodes: Tensor, wiring: Tensor, embed: Linear | None = None) -> Tensor:
+        return wiring @ self.linear(nodes, after=embed) + self.bias
 
 
 class GATv2Layer(Stacked):
@@ -58,9 +58,9 @@ class GATv2Layer(Stacked):
         features = features + loops[..., None] * features.sum(-3, keepdim=True) / incoming
         return features, (edges + loops).log()[..., None]
 
-    def forward(self, nodes: Tensor, wiring: tuple[Tensor, Tensor]) -> Tensor:
+    def forward(self, nodes: Tensor, wiring: tuple[Tensor, Tensor], embed: Linear | None = None) -> Tensor:
         features, mask = wiring
-        sources, targets = self.ends(nodes).chunk(2, dim=-1)
+        sources, targets = self.ends(nodes, after=embed).chunk(2, dim=-1)
         sources = sources.unsqueeze(-2)
         pairs = F.leaky_relu(self.edge(features) + sources + targets.unsqueeze(-3), 0.2)
         weights = (self.attention(pairs) + mask).softmax(dim=-3)
@@ -88,8 +88,8 @@ class GraphEncoder(nn.Module):
         self.gate = Linear(copies, size, 1)
 
     def forward(self, graphs: dict[str, Tensor]) -> Tensor:
-        wiring, nodes = self._wiring(graphs), self.embed(graphs["nodes"])
-        for layer, norm in zip(self.layers, self.norms, strict=True):
-            nodes = F.leaky_relu(norm(layer(nodes, wiring)))
+        wiring, nodes = self._wiring(graphs), graphs["nodes"]
+        for layer, norm, embed in zip(self.layers, self.norms, (self.embed, None), strict=True):
+            nodes = F.leaky_relu(norm(layer(nodes, wiring, embed)))
         weights = (self.gate(nodes) + graphs["node_mask"].log()[..., None]).softmax(dim=-2)
         return (weights * nodes).sum(-2)

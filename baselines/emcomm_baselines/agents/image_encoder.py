@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from emcomm_baselines.agents.stacked import BatchNorm, Stacked, uniform
+from emcomm_baselines.agents.stacked import BatchNorm, Stacked, eager_on_cpu, uniform
 
 
 class Design(NamedTuple):
@@ -24,22 +24,51 @@ CNNS = {
 
 
 class ConvBlock(Stacked):
-    """Convolution with same padding, batch norm if asked for, ReLU and max pooling."""
+    """Convolution with same padding, batch norm if asked for, max pooling and ReLU.
+
+    Kernels for so few channels leave most of a vector unit idle. So each place in a 2×2 window
+    becomes a channel of its own, in the input and the output of one wider convolution.
+    """
 
     def __init__(self, copies: int, n_in: int, n_out: int, pool: int, design: Design) -> None:
         super().__init__(copies)
-        start = uniform((n_in * design.kernel**2) ** -0.5)
-        self.add("weight", (n_out, n_in, design.kernel, design.kernel), start)
+        kernel = design.kernel
+        start = uniform((n_in * kernel**2) ** -0.5)
+        self.add("weight", (n_out, n_in, kernel, kernel), start)
         self.add("bias", (n_out,), start)
         self.norm = BatchNorm(copies, n_out) if design.batch_norm else None
-        self._pool = pool
+        self._pool, self._kernel = pool, kernel
+        taps = torch.eye(kernel**2).view(-1, kernel, kernel)
+        shifted = [F.pad(taps, (x, 1 - x, y, 1 - y)) for y in range(2) for x in range(2)]
+        self.register_buffer("shifts", torch.stack(shifted).flatten(2), persistent=False)
 
     def forward(self, images: Tensor) -> Tensor:
-        weight, bias = self.weight.flatten(0, 1), self.bias.flatten()
-        images = F.conv2d(images, weight, bias, padding="same", groups=len(self.weight))
+        kernel, copies = self._kernel, len(self.weight)
+        weight = self.weight.flatten(0, 1).flatten(2)[:, None] @ self.shifts
+        weight = weight.flatten(0, 1).unflatten(-1, (kernel + 1, kernel + 1))
+        bias = self.bias.reshape(-1, 1).expand(-1, 4).flatten()
+        before, odd = (kernel - 1) // 2, 1 - kernel % 2
+        if images.requires_grad:  # a strided convolution's input gradient is several times slower
+            images = F.pixel_unshuffle(F.pad(images, (before, before + 2 * odd) * 2), 2)
+            weight = F.pixel_unshuffle(F.pad(weight, (0, odd) * 2), 2)
+            maps = F.conv2d(images, weight, bias, groups=copies)
+        else:
+            images = F.pad(images, (0, 1, 0, 1)) if odd else images
+            maps = F.conv2d(images, weight, bias, 2, before, groups=copies)
+        maps = maps.unflatten(1, (-1, 4))
         if self.norm is not None:
-            images = self.norm.over_channels(images)
-        return F.max_pool2d(images, self._pool).relu()
+            maps = self.norm.over_channels(maps)
+        maps = _largest(maps)
+        return (F.max_pool2d(maps, self._pool // 2) if self._pool > 2 else maps).relu()
+
+
+def _largest(maps: Tensor) -> Tensor:
+    if not eager_on_cpu(maps):
+        return maps.amax(2)
+    # The same maximum, through the one kernel that vectorises it together with its gradient.
+    count, channels, places, height, width = maps.shape
+    columns = maps.reshape(count * channels, 1, places, height * width).permute(0, 3, 1, 2)
+    return F.max_pool2d(columns, (1, places)).reshape(count, channels, height, width)
 
 
 class ImageEncoder(nn.Module):
@@ -54,5 +83,6 @@ class ImageEncoder(nn.Module):
 
     def forward(self, view: dict[str, Tensor]) -> Tensor:
         copies, count = view["image"].shape[:2]
-        images = view["image"].permute(1, 0, 4, 2, 3).flatten(1, 2).to(torch.float32) / 255
+        pixels = view["image"].permute(1, 0, 4, 2, 3).flatten(1, 2)
+        images = pixels.to(self.blocks[0].weight.dtype, memory_format=torch.contiguous_format).div_(255)
         return self.blocks(images).reshape(count, copies, self.size).transpose(0, 1)

@@ -5,7 +5,7 @@ Weights and inputs alike have the copies on their first axis, so one batched pro
 
 import platform
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor, nn
@@ -45,8 +45,9 @@ class Stacked(nn.Module):
             self.register_buffer(name, blank)
         self.fills[name] = fill
 
-    def __getattr__(self, name: str) -> Any:  # tells type checkers about what `add` registers
-        return super().__getattr__(name)
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...  # whatever `add` registers
 
 
 @torch.no_grad()
@@ -104,6 +105,10 @@ def _onednn(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     return outputs[0][None] if len(outputs) == 1 else torch.stack(outputs)
 
 
+def _transposed(x: Tensor) -> Tensor:
+    return x.unsqueeze(2).permute(0, 3, 1, 2).contiguous().squeeze(-1)  # 4-D copies use every core
+
+
 class _OneDnnProduct(torch.autograd.Function):
     """The same float32 arithmetic through oneDNN, which on AMD runs at twice the rate of MKL."""
 
@@ -120,7 +125,7 @@ class _OneDnnProduct(torch.autograd.Function):
         grad = grad.contiguous()
         return (
             _onednn(grad, weight.mT) if needs_x else None,
-            _onednn(x.mT, grad) if needs_weight else None,
+            _onednn(_transposed(x), grad) if needs_weight else None,
             grad.sum(1, keepdim=True) if needs_bias else None,
         )
 
@@ -138,10 +143,15 @@ class Linear(Stacked):
         else:
             self.bias = None
 
-    def forward(self, x: Tensor) -> Tensor:
+    def forward(self, x: Tensor, after: "Linear | None" = None) -> Tensor:
+        """`self(x)`, or `self(after(x))` by the product of the two weights."""
+        weight, bias = self.weight, self.bias
+        if after is not None:
+            bias = bias if after.bias is None else product(after.bias, weight, bias)
+            weight = torch.bmm(after.weight, weight)
         if x.ndim == 3:
-            return product(x, self.weight, self.bias)
-        return product(x.flatten(1, -2), self.weight, self.bias).unflatten(1, x.shape[1:-1])
+            return product(x, weight, bias)
+        return product(x.flatten(1, -2), weight, bias).unflatten(1, x.shape[1:-1])
 
 
 class BatchNorm(Stacked):

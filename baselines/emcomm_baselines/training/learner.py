@@ -9,6 +9,7 @@ from torch import Tensor
 from emcomm_baselines.config import TrainConfig
 from emcomm_baselines.training.batches import Batch, Dealer
 from emcomm_baselines.training.gumbel import Gumbel
+from emcomm_baselines.training.memory import keep_freed_memory
 from emcomm_baselines.training.optimiser import StackedAdam
 from emcomm_baselines.training.reinforce import Reinforce
 from emcomm_baselines.training.team import Team
@@ -100,6 +101,8 @@ class Learner:
     def _prepare(self) -> None:
         """Compile and capture. The trial steps that this takes are undone."""
         self._prepared = True
+        if self.device.type == "cpu":
+            keep_freed_memory()
         if not (self.compiled or self.capture):
             return
         saved = {name: tensor.clone() for name, tensor in self.state().items()}

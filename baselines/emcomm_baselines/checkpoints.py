@@ -1,0 +1,46 @@
+"""Checkpoints: safetensors files, which hold no code."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import safetensors
+import safetensors.torch
+from torch import Tensor
+
+from emcomm_baselines.agents.architecture import Architecture
+from emcomm_envs.storage import parse_versioned, to_json, write_atomically
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    tensors: dict[str, Tensor]
+    architecture: Architecture
+    step: int
+    """With the seed, this is the whole random state."""
+    seconds: float
+
+    def save(self, path: Path) -> None:
+        about = {
+            "format_version": FORMAT_VERSION,
+            "architecture": asdict(self.architecture),
+            "step": self.step,
+            "seconds": self.seconds,
+        }
+        tensors = {name: t.cpu().contiguous().clone() for name, t in self.tensors.items()}
+        write_atomically(path, safetensors.torch.save(tensors, {"emcomm": to_json(about)}))
+
+    @staticmethod
+    def load(path: Path) -> "Checkpoint":
+        if not path.is_file():
+            raise FileNotFoundError(f"there is no checkpoint at {path}")
+        try:
+            with safetensors.safe_open(path, "pt") as file:
+                text = (file.metadata() or {}).get("emcomm", "{}")
+                tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        except safetensors.SafetensorError as error:
+            raise ValueError(f"{path} is damaged or is not a checkpoint: {error}") from None
+        about = parse_versioned(text, path, FORMAT_VERSION)
+        design = Architecture(**about["architecture"])
+        return Checkpoint(tensors, design, about["step"], about["seconds"])

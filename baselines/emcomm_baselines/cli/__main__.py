@@ -1,0 +1,5 @@
+import sys
+
+from emcomm_baselines.cli import main
+
+sys.exit(main())

@@ -1,0 +1,155 @@
+"""The training loop that both estimators share."""
+
+import time
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from emcomm_baselines.checkpoints import Checkpoint
+from emcomm_baselines.config import TrainConfig
+from emcomm_baselines.training.learner import Learner, resolve_device
+from emcomm_baselines.training.memory import explaining_exhaustion
+from emcomm_baselines.training.report_card import ReportCard
+from emcomm_baselines.training.run import Run
+from emcomm_baselines.training.schedule import Schedule
+from emcomm_envs.game.round import MAX_SURVEYED
+
+Progress = Callable[[int, int, dict[str, Any]], None]
+"""Told the step, the last step, and the latest evaluation of the first seed still training."""
+
+_CONVERGED = 0.99
+
+
+class DivergedError(RuntimeError):
+    """The loss or the weights stopped being finite."""
+
+
+def train(config: TrainConfig, progress: Progress | None = None) -> dict[str, Any]:
+    """Train, or resume, the run in `config.folder`, and return its `result.json`."""
+    [result] = train_together([config], progress)
+    if result["diverged"]:
+        raise DivergedError(
+            f"the run in {config.folder} diverged by step {result['steps']}: its loss or weights "
+            "are no longer finite. Try a lower learning_rate"
+        )
+    return result
+
+
+def train_seeds(
+    config: TrainConfig, seeds: Iterable[int], progress: Progress | None = None
+) -> list[dict[str, Any]]:
+    """Train independent seeds as one batched model, each in its own `seed-N` folder.
+
+    A seed that diverges does not stop the others: its result has `diverged` set.
+    """
+    root = config.folder.parent if config.out is None else Path(config.out)
+    configs = [replace(config, seed=seed, out=root / f"seed-{seed}") for seed in seeds]
+    if not configs or len({one.seed for one in configs}) < len(configs):
+        raise ValueError("seeds must be one or more different numbers")
+    return train_together(configs, progress)
+
+
+def train_together(configs: list[TrainConfig], progress: Progress | None) -> list[dict[str, Any]]:
+    """The configurations differ only in `seed` and `out`."""
+    with explaining_exhaustion(configs[0].batch_size, len(configs)), ExitStack() as cleanup:
+        trainer = _Trainer(configs[0], progress)  # refuses a bad option before any folder is made
+        runs = [Run(config, cleanup) for config in configs]
+        while unfinished := [run for run in runs if run.result is None]:
+            earliest = min(run.step for run in unfinished)
+            trainer.advance([run for run in unfinished if run.step == earliest])
+    return [run.result for run in runs if run.result is not None]
+
+
+class _Trainer:
+    def __init__(self, config: TrainConfig, progress: Progress | None) -> None:
+        self.config, self.progress = config, progress
+        self.game = config.game()
+        self.device = resolve_device(config.device)
+        self.schedule = Schedule(config, self.game)
+        self.periodic = ReportCard(self.game, config.eval_items, self.device)
+        whole = self.game.split.size <= config.eval_items
+        self.final = self.periodic if whole else ReportCard(self.game, MAX_SURVEYED, self.device)
+
+    def advance(self, runs: list[Run]) -> None:
+        """Train runs that are at the same step, until all end or it pays to drop some."""
+        clock = saved_at = time.monotonic()
+        learner = Learner(self.config, self.game, [run.config.seed for run in runs], runs[0].step)
+        for i, run in enumerate(runs):
+            for name, tensor in learner.state(i).items() if run.checkpoint else ():
+                assert run.checkpoint is not None
+                tensor.copy_(run.checkpoint.tensors[name])
+        live, latest = dict(enumerate(runs)), {}
+        # After a checkpoint at an evaluation, that evaluation may still have to end the run.
+        review = learner.steps > 0 and self.schedule.evaluates_at(learner.steps)
+        logged = review
+        while True:
+            if not logged:
+                for listener in self.schedule.resets_after(learner.steps):
+                    learner.reset_listener(listener)
+                learner.step()
+                review = self.schedule.evaluates_at(learner.steps)
+            now = time.monotonic()
+            for run in live.values():
+                run.seconds += now - clock
+            clock, due = now, now - saved_at >= self.config.checkpoint_seconds
+            if review or due:
+                self._drop_diverged(learner, live)
+            if review:
+                latest = self._review(learner, live, log=not logged)
+            logged = False
+            if self.progress is not None:
+                self.progress(learner.steps, self.schedule.last_step, latest)
+            # Compiling for fewer seeds costs more than carrying the finished ones along.
+            regroup = len(live) < len(runs) and not learner.compiled
+            if due or regroup:
+                for i, run in live.items():
+                    _save(learner, i, run)
+                saved_at = time.monotonic()
+            if regroup or not live:
+                return
+
+    def _drop_diverged(self, learner: Learner, live: dict[int, Run]) -> None:
+        for i, finite in enumerate(learner.is_finite()):
+            if not finite and i in live:
+                scores = dict.fromkeys(("train_accuracy", "test_accuracy", "topsim"))
+                self._finish(live.pop(i), learner, scores, converged=False, diverged=True)
+
+    def _review(self, learner: Learner, live: dict[int, Run], log: bool) -> dict[str, Any]:
+        """Evaluate, log, and end the runs that are done."""
+        played, rows, done = self.periodic(learner.team), {}, []
+        figures = {name: values.tolist() for name, values in learner.figures.items()}
+        target = self.schedule.stop_accuracy
+        for i, run in live.items():
+            rows[i] = self._position(learner, run) | {name: x[i] for name, x in figures.items()}
+            rows[i] |= self.periodic.progress(played[i])
+            if log:
+                run.log(rows[i])
+            reached = target is not None and rows[i]["train_accuracy"] >= target
+            if reached or learner.steps == self.schedule.last_step:
+                done.append(i)
+        if done and self.final is not self.periodic:
+            played = self.final(learner.team)
+        for i in done:
+            run, language = live.pop(i), self.final.language(played[i])
+            _save(learner, i, run)
+            language.save(run.folder.language_file)
+            scores = self.final.success(played[i]) | language.scores()
+            converged = scores["train_accuracy"] >= (target or _CONVERGED)
+            self._finish(run, learner, scores, converged=converged, diverged=False)
+        return next(iter(rows.values()), {})
+
+    def _position(self, learner: Learner, run: Run) -> dict[str, Any]:
+        epoch = learner.steps / self.schedule.steps_per_epoch
+        return {"step": learner.steps, "epoch": epoch, "seconds": run.seconds}
+
+    def _finish(self, run: Run, learner: Learner, scores: dict[str, Any], **verdict: bool) -> None:
+        step, epoch, seconds = self._position(learner, run).values()
+        about = {"steps": step, "epochs": epoch, "seconds": seconds, "seed": run.config.seed}
+        run.finish(scores | verdict | about | {"device": self.device.type})
+
+
+def _save(learner: Learner, index: int, run: Run) -> None:
+    tensors = {name: tensor.cpu().clone() for name, tensor in learner.state(index).items()}
+    run.save(Checkpoint(tensors, learner.team.design, learner.steps, run.seconds))

@@ -1,0 +1,60 @@
+"""The figures that a run logs along the way and ends with."""
+
+import math
+import warnings
+from typing import Any
+
+import numpy as np
+import torch
+
+from emcomm_baselines.training.examiner import Examiner
+from emcomm_baselines.training.team import Team
+from emcomm_envs import Corpus, Game
+from emcomm_envs.language.rounds import Rounds
+from emcomm_envs.metrics import UndefinedScoreWarning
+
+_LOGGED_ITEMS = 1_000
+
+
+class ReportCard:
+    def __init__(self, game: Game, max_items: int, device: torch.device) -> None:
+        self._examiners = {
+            split: Examiner(game.on_split(split), max_items, device)
+            for split in ("train", "test")
+            if game.world.split(split).size
+        }
+
+    def __call__(self, team: Team) -> list[dict[str, Rounds]]:
+        """For each seed, its greedy rounds on each split."""
+        played = [examiner(team) for examiner in self._examiners.values()]
+        return [dict(zip(self._examiners, one, strict=True)) for one in zip(*played, strict=True)]
+
+    def success(self, rounds: dict[str, Rounds]) -> dict[str, float]:
+        figures = {split: rounds[split].success(e.game) for split, e in self._examiners.items()}
+        train, test = figures["train"], figures.get("test", {})
+        return {
+            "train_accuracy": train["accuracy"],
+            "train_success": train["success"],
+            # Generalisation counts only the listeners that care about every attribute.
+            "test_accuracy": test.get("full_interest_accuracy", math.nan),
+            "test_partial_accuracy": test.get("partial_interest_accuracy", math.nan),
+            "test_success": test.get("success", math.nan),
+            "no_channel_accuracy": (test or train)["no_channel_accuracy"],
+        }
+
+    def language(self, rounds: dict[str, Rounds]) -> Corpus:
+        game = self._examiners["train"].game
+        split = game.world.language_split if "test" in rounds else "all"
+        spoken = Rounds.joined([rounds["train"], rounds.get("test", rounds["train"].at(slice(0)))])
+        spoken = spoken if split == "all" else rounds[split]
+        order = np.lexsort(spoken.items.T[::-1])
+        corpus = Corpus.of_game(game, spoken.items[order], spoken.messages[order])
+        corpus.split = split
+        return corpus
+
+    def progress(self, rounds: dict[str, Rounds]) -> dict[str, Any]:
+        """Success, and the language's scores on a fixed sample of its items."""
+        language = self.language(rounds)
+        sample = np.random.default_rng(0).permutation(len(language))[:_LOGGED_ITEMS]
+        with warnings.catch_warnings(action="ignore", category=UndefinedScoreWarning):
+            return self.success(rounds) | language.take(sample).scores()

@@ -1,0 +1,57 @@
+"""One seed's run while it is being written."""
+
+from contextlib import ExitStack
+from typing import Any
+
+from filelock import FileLock, Timeout
+from torch.utils.tensorboard import SummaryWriter
+
+from emcomm_baselines.checkpoints import Checkpoint
+from emcomm_baselines.config import TrainConfig
+from emcomm_baselines.runs import RunFolder
+
+
+class Run:
+    """Holds the folder's lock until `cleanup` closes, and picks up from its checkpoint."""
+
+    def __init__(self, config: TrainConfig, cleanup: ExitStack) -> None:
+        self.config = config
+        self.folder = folder = RunFolder(config.folder)
+        folder.require_free_for(config)
+        folder.path.mkdir(parents=True, exist_ok=True)
+        try:
+            cleanup.enter_context(FileLock(folder.path / ".lock", timeout=0))
+        except Timeout:
+            raise BlockingIOError(f"another process is training in {folder.path}") from None
+        folder.require_free_for(config)  # another run may have come and gone before the lock
+        self.result = folder.result()
+        self.checkpoint: Checkpoint | None = None
+        self.seconds = 0.0
+        if self.result is not None:
+            return
+        folder.write_config(config)
+        if folder.checkpoint_file.exists():
+            self.checkpoint = Checkpoint.load(folder.checkpoint_file)
+            self.seconds = self.checkpoint.seconds
+        folder.drop_metrics_after(self.step)
+        board = SummaryWriter(str(folder.path / "tensorboard"), purge_step=self.step + 1)
+        self._board = cleanup.enter_context(board)
+
+    @property
+    def step(self) -> int:
+        return self.checkpoint.step if self.checkpoint else 0
+
+    def log(self, row: dict[str, Any]) -> None:
+        self.folder.append_metrics(row)
+        for name, value in row.items():
+            if name != "step" and value == value:  # NaN would blank the chart
+                self._board.add_scalar(name, value, row["step"])
+
+    def save(self, checkpoint: Checkpoint) -> None:
+        checkpoint.save(self.folder.checkpoint_file)
+        self.checkpoint = checkpoint
+
+    def finish(self, result: dict[str, Any]) -> None:
+        self._board.flush()
+        self.folder.write_result(result)
+        self.result = self.folder.result()

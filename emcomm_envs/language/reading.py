@@ -1,0 +1,150 @@
+"""Reading a corpus from a file or a DataFrame. What is ambiguous is an error, never a guess."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from emcomm_envs import checks
+from emcomm_envs.language.cells import distinct_cells, parse_attribute, parse_messages
+from emcomm_envs.language.corpus import Corpus
+from emcomm_envs.language.tables import read_table, same_name
+from emcomm_envs.language.writing import FORMAT_VERSION, as_text, details_path
+from emcomm_envs.metrics.inputs import Messages
+from emcomm_envs.storage import parse_versioned
+
+Source = str | os.PathLike[str] | pd.DataFrame
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    message: str = "message"
+    """The column of messages."""
+    meanings: Sequence[str] | None = None
+    """The columns of attributes (default: all the others). Give none to ignore meanings."""
+    symbols: Literal["words", "letters", "lists"] | None = None
+    """What a message is made of, where that cannot be told."""
+    eos: str | int | None = None
+    """The symbol that ends a message, or pads it."""
+    case: Literal["keep", "ignore"] | None = None
+    """Whether cells that differ only in letter case are different."""
+    sheet: str | None = None
+    """The sheet of an .xlsx file, where several have messages."""
+
+    def __post_init__(self) -> None:
+        if self.symbols is not None:
+            checks.one_of("symbols", self.symbols, ("words", "letters", "lists"))
+        if self.case is not None:
+            checks.one_of("case", self.case, ("keep", "ignore"))
+
+
+def read_corpus(source: Source, **options: Any) -> Corpus:
+    return read_groups(source, (), **options)[()]
+
+
+def read_groups(source: Source, by: Sequence[str], **given: Any) -> dict[tuple[Any, ...], Corpus]:
+    """One corpus for each combination of values in the columns `by`, in order of appearance."""
+    checks.known_options(given, [field.name for field in fields(ReadOptions)])
+    options = ReadOptions(**given)
+    saved: dict[str, Any] = {}
+    if isinstance(source, pd.DataFrame):
+        table = source.set_axis(np.arange(len(source)) + 1).rename(columns=str)
+    else:
+        table = read_table(Path(source), options.message, options.sheet)
+        if (beside := details_path(Path(source))).is_file():
+            saved = parse_versioned(beside.read_text(encoding="utf-8"), beside, FORMAT_VERSION)
+    table = _without_blanks(table, keep_lone_blanks=bool(saved))
+    message = _column(table, options.message, "--message")
+    groups = [_column(table, name, "--group-by") for name in _names(by)]
+    if options.meanings is None:
+        attributes = [name for name in table if name not in (message, *groups)]
+    else:
+        attributes = [_column(table, name, "--meanings") for name in _names(options.meanings)]
+    for name in (message, *groups, *attributes):
+        if list(table).count(name) > 1:
+            raise ValueError(f"two columns are called {name!r}: rename one")
+    # Details are ours only while the file still has the columns that we wrote.
+    ours = bool(saved) and attributes == [as_text(name) for name in saved["attribute_names"]]
+
+    symbols, case = options.symbols, options.case or ("keep" if ours else None)
+    if ours and not table[message].str.startswith("[").any():
+        symbols = symbols or "words"
+    said = parse_messages(table[message], symbols, case)
+    names, columns = [], []
+    for i, name in enumerate(attributes):
+        label = saved["attribute_names"][i] if ours else name
+        textual = ours and label in saved["text_attributes"]
+        cells = table[name].str.removeprefix("'") if textual else table[name]
+        values = parse_attribute(cells, case, textual)
+        if options.meanings is None and not ours and len(attributes) > 1:
+            _require_attribute(name, values)
+        width = values.shape[1]
+        names += [label] if width == 1 else [f"{label}_{j}" for j in range(width)]
+        columns.append(values if values.dtype.kind in "iuf" else values.astype(object))
+    details = {"attribute_names": names, "eos": _eos(options.eos, said)}
+    if ours:
+        details |= {key: saved[key] for key in ("vocab_size", "world", "world_options", "split")}
+        details["eos"] = saved["eos"] if options.eos is None else details["eos"]
+    corpus = Corpus(np.hstack(columns) if columns else None, said, **details)
+    if not groups:
+        return {(): corpus}
+    keys = pd.DataFrame({name: parse_attribute(table[name], case)[:, 0] for name in groups})
+    members = sorted(keys.groupby(groups, sort=False).indices.values(), key=lambda rows: rows[0])
+    return {tuple(keys.iloc[rows[0]].tolist()): corpus.take(rows) for rows in members}
+
+
+def _names(names: Sequence[str]) -> Sequence[str]:
+    return [names] if isinstance(names, str) else names
+
+
+def _without_blanks(table: pd.DataFrame, keep_lone_blanks: bool) -> pd.DataFrame:
+    """Drop empty rows, repeats of the header, and columns with no name, such as an index."""
+    table = table.loc[:, [bool(name) and not name.startswith("Unnamed: ") for name in table]]
+    blank, repeated = np.ones(len(table), bool), np.full(len(table), table.shape[1] > 1)
+    for i, name in enumerate(table):
+        rows = np.flatnonzero(blank | repeated)
+        index, cells = distinct_cells(table.iloc[rows, i])
+        blank[rows] &= np.array([cell == "" for cell in cells], bool)[index]
+        repeated[rows] &= np.array([cell == name for cell in cells], bool)[index]
+    if keep_lone_blanks and table.shape[1] == 1:
+        return table  # there, a blank row is an empty message
+    if (blank | repeated).all():
+        raise ValueError("there are no messages to read")
+    return table[~(blank | repeated)]
+
+
+def _column(table: pd.DataFrame, wanted: str, flag: str) -> str:
+    matches = [name for name in table if name == wanted] or [
+        name for name in table if same_name(name, wanted)
+    ]
+    if len(set(matches)) != 1:
+        raise ValueError(
+            f"{'several columns are' if matches else 'no column is'} called {wanted!r}: "
+            f"give {flag} a name from {list(table)[:50]}"
+        )
+    return str(matches[0])
+
+
+def _require_attribute(name: str, values: np.ndarray) -> None:
+    """A trial number or a timestamp, taken for an attribute, would change every score."""
+    column = values[:, 0]
+    if values.shape[1] == 1 and column.dtype.kind != "f" and 8 < len(pd.unique(column)) == len(column):
+        raise ValueError(
+            f"{name!r} is different in every row, like an id: name the attributes with --meanings"
+        )
+
+
+def _eos(eos: str | int | None, said: Messages) -> Any:
+    """A flag's text, as the kind of symbol that the messages have."""
+    if eos is None or not len(said.symbols):
+        return eos
+    if isinstance(said.symbols[0], str):
+        return str(eos)
+    try:
+        return int(eos)
+    except ValueError:
+        raise ValueError(f"eos={eos!r} cannot be a symbol of these messages, which are numbers") from None

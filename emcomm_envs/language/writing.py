@@ -1,0 +1,54 @@
+"""Saving a corpus. A table's details go in a small JSON file beside it."""
+
+import io
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from emcomm_envs import checks
+from emcomm_envs.language.corpus import Corpus
+from emcomm_envs.storage import to_json, write_atomically
+
+FORMAT_VERSION = 1
+_SEPARATORS = {".csv": ",", ".tsv": "\t"}
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
+
+
+def details_path(path: Path) -> Path:
+    return path.with_name(f"{path.name}.meta.json")
+
+
+def write_corpus(corpus: Corpus, destination: str | os.PathLike[str]) -> None:
+    path = Path(destination)
+    kind = checks.one_of("file type", path.suffix.lower(), (*_SEPARATORS, ".jsonl"))
+    symbols = corpus.said.symbols.tolist()
+    integers = all(isinstance(s, int | float) and s == int(s) for s in symbols)
+    messages = corpus.messages
+    if integers and not all(isinstance(symbol, int) for symbol in symbols):
+        messages = [list(map(int, message)) for message in messages]
+    if kind == ".jsonl":  # ELCC's and XferBench's: an array of integers a line, and no meanings
+        rows = messages if integers else [[c for c in row if c >= 0] for row in corpus.said.codes.tolist()]
+        write_atomically(path, "".join(f"{row}\n" for row in rows))
+        return
+
+    import pandas as pd
+
+    table = pd.DataFrame(corpus.meanings, columns=corpus.attribute_names).infer_objects()
+    texts = [name for name in table if not pd.api.types.is_numeric_dtype(table[name])]
+    table[texts] = table[texts].map(as_text)
+    table["message"] = [" ".join(map(str, m)) if integers else to_json(m) for m in messages]
+    content = io.StringIO()
+    header = [as_text(name) for name in table]
+    table.to_csv(content, sep=_SEPARATORS[kind], index=False, header=header, lineterminator="\n")
+    details = {"format_version": FORMAT_VERSION, "text_attributes": texts} | corpus.details
+    if isinstance(corpus.eos, np.generic):
+        details["eos"] = corpus.eos.item()
+    write_atomically(details_path(path), to_json(details, indent=2) + "\n")
+    write_atomically(path, content.getvalue())
+
+
+def as_text(value: Any) -> Any:
+    """A leading apostrophe keeps a spreadsheet from running a cell as a formula."""
+    return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value
