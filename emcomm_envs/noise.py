@@ -31,7 +31,8 @@ def round_keys(seed: Array | int, rounds: Array) -> Array:
 
 def integers(keys: Array, purpose: int, count: int) -> Array:
     """`count` non-negative 63-bit integers for each key, along a new last axis."""
-    lanes = (arange(count, keys) + (purpose << 40)) * _STRIDE
+    # With + for ^, torch.compile would fold this into index arithmetic, which does not wrap.
+    lanes = (arange(count, keys) ^ (purpose << 40)) * _STRIDE
     return _mix(keys[..., None] + lanes) & MAX_SEED
 
 

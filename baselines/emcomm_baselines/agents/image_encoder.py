@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from emcomm_baselines.agents.stacked import BatchNorm, Stacked, eager_on_cpu, uniform
+from emcomm_envs.arrays import Table
 
 
 class Design(NamedTuple):
@@ -40,11 +41,11 @@ class ConvBlock(Stacked):
         self._pool, self._kernel = pool, kernel
         taps = torch.eye(kernel**2).view(-1, kernel, kernel)
         shifted = [F.pad(taps, (x, 1 - x, y, 1 - y)) for y in range(2) for x in range(2)]
-        self.register_buffer("shifts", torch.stack(shifted).flatten(2), persistent=False)
+        self._shifts = Table(torch.stack(shifted).flatten(2))
 
     def forward(self, images: Tensor) -> Tensor:
         kernel, copies = self._kernel, len(self.weight)
-        weight = self.weight.flatten(0, 1).flatten(2)[:, None] @ self.shifts
+        weight = self.weight.flatten(0, 1).flatten(2)[:, None] @ self._shifts.like(images)
         weight = weight.flatten(0, 1).unflatten(-1, (kernel + 1, kernel + 1))
         bias = self.bias.reshape(-1, 1).expand(-1, 4).flatten()
         before, odd = (kernel - 1) // 2, 1 - kernel % 2

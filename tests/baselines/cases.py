@@ -1,0 +1,40 @@
+"""Small configurations that between them take every branch of the training step."""
+
+from emcomm_baselines import preset
+
+SMALL = {"hidden_size": 24, "batch_size": 64, "device": "cpu"}
+GRID = {"hidden_size": 12, "batch_size": 6, "item_embedding": 10, "device": "cpu"}
+
+CASES = {
+    "paper": preset("attributes", **SMALL),
+    "onednn": preset("attributes", device="cpu", hidden_size=170, batch_size=800, n_listeners=2),
+    "groups": preset("attributes", **SMALL, interests="mixed", group_size=2, advantage="raw"),
+    "whole-tree": preset("attributes", **SMALL, vocab_size=3, message_length=3, eos=True),
+    "eos": preset("attributes", **SMALL, vocab_size=4, eos=True, length_cost=0.1),
+    "one-symbol": preset("attributes", **SMALL, message_length=1, vocab_size=200),
+    "discriminate": preset("attributes", **SMALL, task="discriminate", n_listeners=3, group_size=3),
+    "soft": preset("attributes", **SMALL, estimator="gumbel", n_listeners=3, group_size=2),
+    "edge": preset("grid", **GRID, length_cost=0.05, vocab_size=5),
+    "leaves": preset("grid", **GRID, observation="graph-leaves", straight_through=True),
+    "functor": preset("grid", **GRID, observation="graph-functor", estimator="reinforce"),
+    "posattr": preset("grid", **GRID, observation="graph-posattr", task="reconstruct"),
+    "image": preset("grid", **GRID, observation="image", n_listeners=2, n_candidates=2),
+    "wide-kernel": preset("grid", **GRID, observation="image", cnn="one-to-many", n_candidates=2),
+}
+
+TINY = preset(
+    "attributes",
+    n_attributes=2,
+    n_values=3,
+    n_listeners=2,
+    group_size=2,
+    vocab_size=6,
+    message_length=3,
+    hidden_size=32,
+    batch_size=128,
+    learning_rate=0.01,
+    epochs=600,
+    eval_every=20,
+    device="cpu",
+)
+"""Solved in a second or two."""

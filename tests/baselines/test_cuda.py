@@ -1,0 +1,96 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+import emcomm_envs
+from emcomm_baselines import RunFolder, load_listeners, load_speaker, preset, train, train_seeds
+from emcomm_baselines.checkpoints import Checkpoint
+from emcomm_baselines.training.learner import Learner
+from tests.baselines.cases import CASES, TINY
+from tests.oracle import assert_same_gradients
+
+pytestmark = pytest.mark.cuda
+
+
+def on_cuda(config, **changes):
+    return replace(config, **{"device": "cuda", "precision": "float32", "compile": False} | changes)
+
+
+@pytest.fixture(autouse=True)
+def exact_convolutions(monkeypatch):
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
+
+
+@pytest.mark.parametrize("case", ["groups", "discriminate", "edge"])
+def test_cuda_deals_the_same_rounds_as_numpy(case):
+    game = CASES[case].game()
+    dealt = game.deal(7, torch.arange(500, device="cuda"))
+    for ours, theirs in zip(dealt, game.deal(7, np.arange(500)), strict=True):
+        assert theirs is None or np.array_equal(ours.cpu(), theirs)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_gradients_equal_plain_pytorch(case):
+    assert_same_gradients(on_cuda(CASES[case]))
+
+
+@pytest.mark.parametrize("case", ["groups", "eos", "edge", "image"])
+def test_a_step_reads_nothing_from_the_device(case):
+    learner = Learner(on_cuda(CASES[case]), CASES[case].game(), [0, 1])
+    learner.capture = False
+    learner.step()
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        learner.step()
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert learner.is_finite() == [True, True]
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+@pytest.mark.parametrize("case", ["groups", "edge"])
+def test_captured_steps_equal_eager_ones_across_a_reset(case, compiled):
+    eager = Learner(on_cuda(CASES[case]), CASES[case].game(), [0, 1])
+    eager.capture = False
+    captured = Learner(on_cuda(CASES[case], compile=compiled), CASES[case].game(), [0, 1])
+    for step in range(6):
+        for learner in (eager, captured):
+            if step == 3:
+                learner.reset_listener(0)
+            learner.step()
+        torch.testing.assert_close(captured.figures, eager.figures, atol=2e-3, rtol=2e-3)
+
+
+def test_a_captured_run_resumes_with_its_reset_schedule(tmp_path):
+    config = on_cuda(TINY, resets="staggered", reset_every=4, max_steps=12, checkpoint_seconds=0)
+
+    def interrupt(step, *_):
+        if step == 6:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        train(replace(config, out=tmp_path / "broken"), interrupt)
+    weights = []
+    for name in ("broken", "whole"):
+        train(replace(config, out=tmp_path / name))
+        weights.append(Checkpoint.load(RunFolder(tmp_path / name).checkpoint_file).tensors)
+    torch.testing.assert_close(*weights, atol=1e-4, rtol=1e-3)
+
+
+@pytest.mark.parametrize("precision", ["float32", "tf32", "bfloat16"])
+@pytest.mark.parametrize("estimator", ["reinforce", "gumbel"])
+def test_agents_learn_on_cuda_and_play_on_a_cpu(tmp_path, estimator, precision):
+    config = on_cuda(TINY, estimator=estimator, precision=precision, out=tmp_path)
+    env = emcomm_envs.parallel_env(**config.env_options)
+    for result in train_seeds(config, [0, 1]):
+        run = tmp_path / f"seed-{result['seed']}"
+        played = emcomm_envs.evaluate(env, load_speaker(run), load_listeners(run), "train")
+        assert played.accuracy == result["train_accuracy"] >= 0.75
+
+
+def test_running_out_of_memory_names_the_option(tmp_path):
+    config = on_cuda(preset("attributes"), batch_size=2**22, hidden_size=16384, out=tmp_path)
+    with pytest.raises(MemoryError, match="lower batch_size"):
+        train(replace(config, listener_hidden_size=8))

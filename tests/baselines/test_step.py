@@ -1,0 +1,121 @@
+from dataclasses import replace
+
+import pytest
+import torch
+
+from emcomm_baselines.training.learner import Learner
+from tests.baselines.cases import CASES
+from tests.oracle import assert_same_gradients, batch_at, plain_loss, plain_twin
+
+
+def stepped(config, seeds, steps=3):
+    learner = Learner(config, config.game(), seeds)
+    for _ in range(steps):
+        learner.step()
+    return learner
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_loss_and_gradients_equal_plain_pytorch_and_pyg(case):
+    assert_same_gradients(CASES[case])
+
+
+def test_several_steps_equal_plain_adam_with_running_baselines():
+    config = CASES["groups"]
+    learner = Learner(config, config.game(), [1])
+    plain, pairs = plain_twin(learner, 0)
+    optimiser = torch.optim.Adam(plain.parameters(), config.learning_rate)
+    for step in range(4):
+        optimiser.zero_grad()
+        plain_loss(plain, batch_at(learner, step), 0).backward()
+        optimiser.step()
+        learner.step()
+    for theirs, ours, pick in pairs:
+        torch.testing.assert_close(pick(ours), theirs, atol=2e-5, rtol=0)
+
+
+@pytest.mark.parametrize("case", ["groups", "edge", "image"])
+def test_a_seed_is_untouched_by_its_companions(case):
+    first, second = (stepped(CASES[case], seeds).state(0) for seeds in ([5, 6], [5, 7]))
+    assert all(torch.equal(first[name], second[name]) for name in first)
+
+    poisoned = Learner(CASES[case], CASES[case].game(), [5, 6])
+    for tensor in poisoned.state(1).values():
+        tensor.fill_(torch.nan)
+    for _ in range(3):
+        poisoned.step()
+    assert poisoned.is_finite() == [True, False]
+    assert all(torch.equal(first[name], tensor) for name, tensor in poisoned.state(0).items())
+
+
+def test_a_batched_seed_follows_the_same_seed_alone():
+    alone, batched = stepped(CASES["groups"], [6]).state(0), stepped(CASES["groups"], [5, 6])
+    torch.testing.assert_close(batched.state(1), alone, atol=1e-5, rtol=1e-3)
+
+
+@pytest.mark.parametrize("estimator", ["reinforce", "gumbel"])
+def test_group_size_changes_what_is_learned(estimator):
+    config = replace(CASES["discriminate"], estimator=estimator)
+    together, apart = (stepped(replace(config, group_size=n), [0]).state() for n in (3, 1))
+    assert not torch.allclose(together["speaker.output.weight"], apart["speaker.output.weight"])
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"advantage": "standardised"},
+        {"listener_advantage": "standardised"},
+        {"baseline": "batch"},
+        {"listener_answers": "greedy"},
+        {"group_cross_entropy": True},
+    ],
+    ids=lambda change: next(iter(change)),
+)
+def test_each_open_choice_changes_the_loss(change):
+    configs = CASES["groups"], replace(CASES["groups"], **change)
+    usual, changed = (stepped(config, [0], 1).figures["loss"] for config in configs)
+    assert not torch.allclose(usual, changed, atol=1e-4)
+
+
+def test_a_reset_clears_one_listener_and_nothing_else():
+    learner = stepped(CASES["discriminate"], [0, 1])
+    before = {name: tensor.clone() for name, tensor in learner.state().items()}
+    learner.reset_listener(1)
+    for name, tensor in learner.state().items():
+        if name.startswith(("listeners.", "adam.listeners.")):
+            changed = (tensor != before[name]).reshape(6, -1).any(1)
+            assert changed.tolist() == [False, True, False] * 2, name
+            assert name.startswith("listeners.") or not tensor[1::3].any()
+        elif "listener_advantage" in name:
+            assert (tensor == 0).flatten().tolist() == [False, True, False] * 2
+        else:
+            assert torch.equal(tensor, before[name])
+
+
+@pytest.mark.parametrize("case", ["groups", "eos", "edge", "functor", "image"])
+def test_the_step_traces_as_one_static_graph_with_no_host_read(case):
+    """A read of a tensor's value, or a shape that depends on one, would fail `fullgraph`."""
+    learner = stepped(CASES[case], [0, 1], 1)
+    graphs = []
+
+    def keep(graph, inputs):
+        graphs.append(graph)
+        return graph
+
+    def loss(seeds, step):
+        return learner.estimator(learner.team, learner.dealer(seeds, step))["loss"]
+
+    seeds = torch.tensor([0, 1])
+    before = {name: tensor.clone() for name, tensor in learner.state().items()}
+    expected = loss(seeds, torch.tensor(1))
+    for name, tensor in learner.state().items():
+        tensor.copy_(before[name])
+    torch.compiler.reset()
+    traced = torch.compile(loss, backend=keep, fullgraph=True, dynamic=False)
+    torch.testing.assert_close(traced(seeds, torch.tensor(1)), expected, atol=1e-4, rtol=1e-4)
+    traced(seeds, torch.tensor(2))
+    [graph] = graphs
+    values = [node.meta.get("example_value") for node in graph.graph.nodes]
+    sizes = [size for x in values if isinstance(x, torch.Tensor) for size in x.shape]
+    assert all(type(size) is int for size in sizes)
+    assert not any(isinstance(x, torch.SymInt | torch.SymFloat | torch.SymBool) for x in values)

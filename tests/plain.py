@@ -1,0 +1,241 @@
+"""The agents and losses in plain PyTorch: the gradient oracle, and the benchmarks' baseline."""
+
+import numpy as np
+import torch
+from torch import nn
+from torch.distributions import Categorical
+from torch.nn import functional as F
+from torch_geometric.nn import GATv2Conv, GCNConv, aggr
+
+from emcomm_baselines.agents.image_encoder import CNNS
+from emcomm_baselines.training.team import architecture
+
+
+class PlainGraphEncoder(nn.Module):
+    def __init__(self, shapes, size):
+        super().__init__()
+        self.labelled = "edge_features" in shapes
+        self.embed = nn.Linear(shapes["nodes"][-1], 52, bias=not self.labelled)
+        widths = [(52, size // 2), (size // 2, size)]
+        self.layers = nn.ModuleList(
+            GATv2Conv(*w, edge_dim=4) if self.labelled else GCNConv(*w) for w in widths
+        )
+        self.norms = nn.ModuleList(nn.BatchNorm1d(width) for _, width in widths)
+        self.pool = aggr.AttentionalAggregation(nn.Linear(size, 1))
+
+    def forward(self, view):
+        count, n_nodes = view["node_mask"].shape
+        graph, source, target = view["adjacency"].nonzero().T
+        edges = torch.stack([source, target]) + graph * n_nodes
+        labels = [view["edge_features"][graph, source, target]] if self.labelled else []
+        nodes = self.embed(view["nodes"].flatten(0, 1))
+        for layer, norm in zip(self.layers, self.norms, strict=True):
+            nodes = F.leaky_relu(norm(layer(nodes, edges, *labels)))
+        owners = torch.arange(count, device=nodes.device).repeat_interleave(n_nodes)
+        return self.pool(nodes, owners, dim_size=count)
+
+
+class PlainImageEncoder(nn.Module):
+    def __init__(self, shape, design):
+        super().__init__()
+        layers, n_in = [], shape[-1]
+        for n_out, pool in zip(design.channels, design.pools, strict=True):
+            norm = nn.BatchNorm2d(n_out) if design.batch_norm else nn.Identity()
+            convolution = nn.Conv2d(n_in, n_out, design.kernel, padding="same")
+            layers += [convolution, norm, nn.ReLU(), nn.MaxPool2d(pool)]
+            n_in = n_out
+        self.layers = nn.Sequential(*layers, nn.Flatten())
+        self.size = n_in * shape[0] * shape[1] // (design.pools[0] * design.pools[1]) ** 2
+
+    def forward(self, view):
+        return self.layers(view["image"].permute(0, 3, 1, 2).to(self.layers[0].weight.dtype) / 255)
+
+
+class PlainEncoder(nn.Module):
+    def __init__(self, design, embed):
+        super().__init__()
+        self.body, self.projection = None, nn.Identity()
+        if design.view == "graph":
+            self.size = design.item_embedding
+            self.body = PlainGraphEncoder(design.part_shapes, self.size)
+            return
+        if design.view == "image":
+            self.body = PlainImageEncoder(design.part_shapes["image"], CNNS[design.cnn])
+        self.size = self.body.size if self.body else design.part_shapes["vector"][0]
+        if embed:
+            self.projection = nn.Linear(self.size, design.item_embedding)
+            self.size = design.item_embedding
+
+    def forward(self, view):
+        return self.projection(self.body(view) if self.body else view["vector"])
+
+
+class PlainSpeaker(nn.Module):
+    def __init__(self, design):
+        super().__init__()
+        self.length, hidden = design.message_length, design.hidden_size
+        self.encoder = PlainEncoder(design, design.informed_speaker)
+        self.mix = None
+        if design.informed_speaker:
+            self.mix = nn.Sequential(
+                *(nn.Conv1d(1, hidden, 1, bias=False), nn.BatchNorm1d(hidden), nn.Tanh()),
+                *(nn.Conv1d(hidden, 1, 1, bias=False), nn.BatchNorm1d(1), nn.Tanh()),
+            )
+        self.initial = nn.Linear(self.encoder.size, hidden)
+        self.embedding = nn.Embedding(design.vocab_size, design.speaker_embedding)
+        self.start = nn.Parameter(torch.zeros(design.speaker_embedding))
+        self.cell = nn.GRUCell(design.speaker_embedding, hidden)
+        self.output = nn.Linear(hidden, design.vocab_size)
+
+    def forward(self, view, choose):
+        features = self.encoder(view)
+        state = self.initial(self.mix(features[:, None])[:, 0] if self.mix else features)
+        previous, symbols, logits = self.start.expand(len(state), -1), [], []
+        for position in range(self.length):
+            state = self.cell(previous, state)
+            logits.append(self.output(state))
+            symbols.append(choose(logits[-1], position))
+            previous = embed(self.embedding, symbols[-1])
+        return torch.stack(symbols, 1), torch.stack(logits, 1)
+
+
+class PlainListener(nn.Module):
+    def __init__(self, design):
+        super().__init__()
+        self.sizes, hidden = design.answer_sizes, design.listener_hidden_size
+        self.embedding = nn.Embedding(design.vocab_size, design.listener_embedding)
+        self.gru = nn.GRU(design.listener_embedding, hidden, batch_first=True)
+        self.encoder = PlainEncoder(design, True) if design.n_candidates else None
+        n_outputs = self.encoder.size if self.encoder else len(self.sizes) * max(self.sizes)
+        self.head = nn.Linear(hidden, n_outputs)
+
+    def forward(self, messages, candidates, last=None):
+        """Logits `[round, position, entry, value]`, at every position or only at `last`."""
+        states = self.gru(embed(self.embedding, messages))[0]
+        if last is not None:
+            states = states[torch.arange(len(states), device=last.device), last, None]
+        output = self.head(states)
+        if self.encoder:
+            encoded = self.encoder(candidates).unflatten(0, (len(messages), -1))
+            return (output @ encoded.mT)[:, :, None]
+        logits = output.unflatten(-1, (len(self.sizes), -1))
+        for entry, size in enumerate(self.sizes):
+            if size < max(self.sizes):
+                logits[..., entry, size:] = -1e30
+        return logits
+
+
+def embed(embedding, symbols):
+    return symbols @ embedding.weight if symbols.is_floating_point() else embedding(symbols)
+
+
+def draw(logits, uniform):
+    """Without `uniform`, as anyone would; with it, the same draw as the fast path's."""
+    if uniform is None:
+        return Categorical(logits=logits, validate_args=False).sample()
+    cumulative = logits.softmax(-1).cumsum(-1)
+    return torch.searchsorted(cumulative, (uniform * cumulative[..., -1:]).contiguous())[..., 0]
+
+
+class PlainTeam(nn.Module):
+    def __init__(self, config, game):
+        super().__init__()
+        self.config, self.game = config, game
+        design = architecture(config, game)
+        self.speaker = PlainSpeaker(design)
+        self.listeners = nn.ModuleList(PlainListener(design) for _ in game.audience.interests)
+        self.temperature = nn.Parameter(torch.tensor(config.temperature))
+        self.register_buffer("baselines", torch.zeros(1 + len(self.listeners)))
+        self.steps = 0
+
+    def loss(self, deal, speaker_noise=None, listener_noise=None):
+        if self.config.estimator == "gumbel":
+            return self.gumbel(deal, speaker_noise)
+        return self.reinforce(deal, speaker_noise, listener_noise)
+
+    def view(self, items):
+        parts = self.game.view(items)
+        dtype = self.temperature.dtype
+        return {name: x.to(dtype) if x.is_floating_point() else x for name, x in parts.items()}
+
+    def listen(self, i, messages, deal, last=None):
+        """The listener's logits, its right answers, and which entries count."""
+        if deal.candidates is None:
+            entries = list(self.game.audience.interests[i])
+            return self.listeners[i](messages, None, last), deal.targets, entries
+        candidates = self.view(deal.candidates[:, i].flatten(0, 1))
+        return self.listeners[i](messages, candidates, last), deal.solutions[:, i], [0]
+
+    def reinforce(self, deal, speaker_noise, listener_noise):
+        config, weight = self.config, self.config.cross_entropy_weight
+        messages, logits = self.speaker(
+            self.view(deal.targets),
+            lambda x, t: draw(x, None if speaker_noise is None else speaker_noise[:, t]),
+        )
+        counts = torch.ones_like(messages)
+        if self.game.channel.eos:
+            counts[:, 1:] = (messages[:, :-1] != 0).cumprod(1)
+        length = counts.sum(1)
+        policy = Categorical(logits=logits, validate_args=False)
+
+        correct, errors, answered = [], [], []
+        for i in range(len(self.listeners)):
+            guesses, solution, entries = self.listen(i, messages, deal, length - 1)
+            noise = None if listener_noise is None else listener_noise[:, i, :, None]
+            answer = draw(guesses[:, 0], noise)
+            belief = Categorical(logits=guesses[:, 0], validate_args=False)
+            correct.append((answer == solution)[:, entries].all(1))
+            errors.append(-belief.log_prob(solution)[:, entries].mean(1))
+            answered.append(belief.log_prob(answer)[:, entries].sum(1))
+        correct, errors, answered = (torch.stack(x, 1) for x in (correct, errors, answered))
+        apart = deal.groups[:, :, None] != deal.groups[:, None]
+        rewards = (correct[:, None] | apart).all(2).float() - weight * errors.detach()
+        rewards = torch.cat([(rewards.mean(1) - config.length_cost * length)[:, None], rewards], 1)
+
+        advantages = rewards - self.baselines
+        self.steps += 1
+        self.baselines += (rewards.mean(0) - self.baselines) / self.steps
+        scale = rewards[:, 0].std() if config.advantage == "standardised" else 1
+        loss = -advantages[:, 0] / scale * (policy.log_prob(messages) * counts).sum(1)
+        loss -= config.entropy_weight * (policy.entropy() * counts).sum(1) / length
+        return (loss + (weight * errors - advantages[:, 1:] * answered).sum(1)).mean()
+
+    def gumbel(self, deal, noise):
+        def choose(logits, position):
+            uniform = torch.rand_like(logits) if noise is None else noise[:, position]
+            soft = ((logits - (-uniform.log()).log()) / self.temperature).softmax(-1)
+            hard = F.one_hot(soft.argmax(-1), soft.shape[-1])
+            return soft + (hard - soft).detach() if self.config.straight_through else soft
+
+        messages, _ = self.speaker(self.view(deal.targets), choose)
+        losses = []
+        for i in range(len(self.listeners)):
+            logits, solution, entries = self.listen(i, messages, deal)
+            loss, going_on = 0, 1
+            for t in range(messages.shape[1]):
+                error = F.cross_entropy(logits[:, t].mT, solution, reduction="none")[:, entries]
+                ends = messages[:, t, 0] * self.game.channel.eos if t + 1 < messages.shape[1] else 1
+                loss = loss + going_on * ends * (error.mean(1) + self.config.length_cost * (t + 1))
+                going_on = going_on * (1 - ends)
+            losses.append(loss)
+        apart = deal.groups[:, :, None] != deal.groups[:, None]
+        return torch.stack(losses, 1)[:, None].where(~apart, -torch.inf).amax(2).mean()
+
+
+def plain_step(config, device="cpu", pieces=1):
+    """A function that makes one training step. `pieces` splits a batch too large for memory."""
+    game = config.game()
+    team = PlainTeam(config, game).to(device)
+    optimiser = torch.optim.Adam(team.parameters(), config.learning_rate)
+    size = config.batch_size // pieces
+    # Dealt beforehand, so that the baseline pays nothing for our rules.
+    deal = game.deal(0, np.arange(size))
+    deal = type(deal)(*(None if x is None else torch.as_tensor(x, device=device) for x in deal))
+
+    def step():
+        optimiser.zero_grad()
+        for _ in range(pieces):
+            team.loss(deal).backward()
+        optimiser.step()
+
+    return step
