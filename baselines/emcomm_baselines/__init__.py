@@ -8,7 +8,7 @@ from emcomm_baselines.runs import RunFolder
 
 if TYPE_CHECKING:
     from emcomm_baselines.policies import load_listener, load_listeners, load_speaker
-    from emcomm_baselines.training.loop import DivergedError, train, train_seeds
+    from emcomm_baselines.training.loop import DivergedError, train, train_seeds, train_together
 
 __all__ = [
     "PRESETS",
@@ -21,6 +21,7 @@ __all__ = [
     "preset",
     "train",
     "train_seeds",
+    "train_together",
 ]
 
 _EXTRA = ("torch", "safetensors", "tensorboard", "filelock")

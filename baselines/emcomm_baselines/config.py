@@ -83,6 +83,8 @@ class TrainConfig(GameOptions):
     """Iterated learning: start listeners afresh, together or in turn. Runs every epoch."""
     reset_every: int = 200
     """Epochs between two resets of the same listener."""
+    teacher: str | None = None
+    """Ease of learning: train only listeners, on the language of this run folder or corpus."""
 
     epochs: int = 6000
     """An epoch is as many steps as one pass over the training items takes."""
@@ -90,7 +92,7 @@ class TrainConfig(GameOptions):
     """Stop here at the latest."""
     stop_accuracy: float | None = 0.99
     """Stop at this greedy train accuracy; None runs every epoch."""
-    eval_every: int = 50
+    eval_every: int = 100
     """Steps between evaluations."""
     eval_items: int = 10_000
     """The most items of a split that those evaluations play. The final one plays all."""
@@ -103,7 +105,7 @@ class TrainConfig(GameOptions):
     precision: Literal["float32", "tf32", "bfloat16"] = "float32"
     """Of matrix products in training on CUDA. A CPU always uses float32."""
     compile: bool | None = None
-    """Fuse the step with torch.compile, which takes about a minute first."""
+    """Fuse the step with torch.compile (default: on CUDA, from 10,000 steps in all)."""
     checkpoint_seconds: float = 30.0
 
     def __post_init__(self) -> None:
@@ -169,9 +171,8 @@ PRESETS = {
         entropy_weight=0.25,
         advantage="raw",
         epochs=1000,
-        eval_every=100,
     ),
-    "attributes": TrainConfig(),
+    "attributes": TrainConfig(precision="bfloat16"),
     "grid": TrainConfig(
         world="grid",
         estimator="gumbel",

@@ -49,6 +49,11 @@ class RunFolder:
     def write_config(self, config: TrainConfig) -> None:
         _write(self.config_file, {k: v for k, v in asdict(config).items() if k != "out"})
 
+    def remove_leftovers(self) -> None:
+        """Of writes that a crash cut short."""
+        for path in self.path.glob(".*.partial"):
+            path.unlink()
+
     def result(self) -> dict[str, Any] | None:
         """What the run ended with, or `None` if it has not ended."""
         return _read(self.result_file) if self.result_file.exists() else None

@@ -8,6 +8,7 @@ from torch.nn import functional as F
 
 from emcomm_baselines.agents.stacked import (
     Fill,
+    Linear,
     Stacked,
     eager_on_cpu,
     product,
@@ -23,32 +24,11 @@ class Input(NamedTuple):
     weight: Tensor
 
 
-class Vocabulary:
-    """Turns symbols, or distributions over them, into an `Input` by the cheaper route."""
-
-    def __init__(self, embedding: Tensor, weight: Tensor) -> None:
-        self.weight = weight
-        self._table = F.pad(embedding, (0, 1), value=1)  # the 1 picks up the bias
-        self._size = embedding.shape[1]
-        self._projected = self._table @ weight if self._size <= weight.shape[1] else None
-
-    def __call__(self, symbols: Tensor) -> Input:
-        if symbols.is_floating_point():
-            return Input(torch.bmm(symbols, self._table), self.weight)
-        if self._size > 128:
-            return Input(take_rows(self._table, symbols), self.weight)
-        # A product with one-hot rows has a faster gradient than a lookup in a short table.
-        every = torch.arange(self._size, device=symbols.device)
-        hot = (symbols[..., None] == every).to(self._table.dtype)
-        return self(hot) if self._projected is None else Input(hot, self._projected)
-
-
 class GRU(Stacked):
     def __init__(
         self, copies: int, vocab_size: int, embedding_size: int, hidden_size: int, embed: Fill
     ) -> None:
         super().__init__(copies)
-        self.hidden_size = hidden_size
         start = uniform(hidden_size**-0.5)
         self.add("embedding", (vocab_size, embedding_size), embed)
         self.add("input_weight", (embedding_size, 3 * hidden_size), start)
@@ -56,19 +36,63 @@ class GRU(Stacked):
         self.add("hidden_weight", (hidden_size, 3 * hidden_size), start)
         self.add("hidden_bias", (1, 3 * hidden_size), start)
 
-    def vocabulary(self) -> Vocabulary:
-        return Vocabulary(self.embedding, torch.cat([self.input_weight, self.input_bias], dim=1))
+
+class Cell:
+    """A GRU's weights, laid out once for all the steps of a message."""
+
+    def __init__(self, gru: GRU) -> None:
+        # Tensor cores want round sizes. Units with no weights stay at zero and change nothing.
+        self._idle = -gru.hidden_weight.shape[1] % 16 if torch.compiler.is_compiling() else 0
+        self.width = gru.hidden_weight.shape[1] + self._idle
+        self._input_weight = self._widened(torch.cat([gru.input_weight, gru.input_bias], dim=1))
+        self._hidden_weight = self._widened(gru.hidden_weight, more_rows=self._idle)
+        self._hidden_bias = self._widened(gru.hidden_bias)
+        self._table = F.pad(gru.embedding, (0, 1), value=1)  # the 1 picks up the bias
+        self._size, width = self._table.shape[1:]
+        self._projected = self._table @ self._input_weight if self._size <= width else None
+
+    def _widened(self, weight: Tensor, more_rows: int = 0) -> Tensor:
+        if not self._idle:
+            return weight
+        return F.pad(weight.unflatten(-1, (3, -1)), (0, self._idle, 0, 0, 0, more_rows)).flatten(2)
+
+    def symbols(self, symbols: Tensor) -> Input:
+        """For symbols, or distributions over them, by the cheapest route."""
+        if symbols.is_floating_point():
+            return Input(product(symbols, self._table), self._input_weight)
+        if self._size > 128:
+            return Input(take_rows(self._table, symbols), self._input_weight)
+        # A product with one-hot rows has a faster gradient than a lookup in a short table.
+        every = torch.arange(self._size, device=symbols.device)
+        hot = (symbols[..., None] == every).to(self._table.dtype)
+        return self.symbols(hot) if self._projected is None else Input(hot, self._projected)
+
+    def constant(self, embedded: Tensor, rows: int) -> Input:
+        """For the same embedding in every row."""
+        weight = F.pad(embedded, (0, 1), value=1) @ self._input_weight
+        return Input(weight.new_ones((len(weight), rows, 1)), weight)
 
     def recur(self, state: Tensor) -> Tensor:
         """The gates' recurrent term."""
-        return product(state, self.hidden_weight, self.hidden_bias)
+        return product(state, self._hidden_weight, self._hidden_bias)
+
+    def start_from(self, features: Tensor, layer: Linear) -> tuple[Tensor, Tensor]:
+        """The recurrent term and the state, when the state is `layer(features)`."""
+        weight, bias = layer.weight, layer.bias
+        if self._idle:
+            weight, bias = F.pad(weight, (0, self._idle)), F.pad(bias, (0, self._idle))
+        state = product(features, weight, bias)
+        if 2 * features.shape[2] < self.width < features.shape[1]:
+            # Narrow features reach the gates more cheaply through the product of the two layers.
+            return product(features, weight @ self._hidden_weight, self.recur(bias)), state
+        return self.recur(state), state
 
 
 def next_state(symbol: Input, recurrent: Tensor, state: Tensor) -> Tensor:
     """One step. May overwrite `recurrent`."""
     if eager_on_cpu(state):
         return _InPlaceGates.apply(*symbol, recurrent, state)
-    reset_in, update_in, new_in = torch.bmm(*symbol).chunk(3, dim=-1)
+    reset_in, update_in, new_in = product(*symbol).chunk(3, dim=-1)
     reset, update, new = recurrent.chunk(3, dim=-1)
     candidate = torch.tanh(new_in + torch.sigmoid(reset_in + reset) * new)
     return candidate + torch.sigmoid(update_in + update) * (state - candidate)

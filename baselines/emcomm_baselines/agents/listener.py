@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from emcomm_baselines.agents.architecture import Architecture
 from emcomm_baselines.agents.encoders import build_encoder
-from emcomm_baselines.agents.gru import GRU, Input, next_state
+from emcomm_baselines.agents.gru import GRU, Cell, Input, next_state
 from emcomm_baselines.agents.speaker import embedding_start
 from emcomm_baselines.agents.stacked import Linear, take_rows
 from emcomm_envs.game.channel import EOS
@@ -50,15 +50,13 @@ class Listener(nn.Module):
         values = torch.arange(max(sizes), device=logits.device)
         return logits.masked_fill(torch.stack([values >= size for size in sizes]), -1e30)
 
-    def _blank(self, copies: int, rows: int) -> Tensor:
-        return self.head.weight.new_zeros((copies, rows, self.gru.hidden_size))
-
     def _read_soft(self, messages: Tensor) -> Tensor:
         copies, rounds, length, _ = messages.shape
-        rows, weight = self.gru.vocabulary()(messages.flatten(1, 2))
-        states = [self._blank(copies, rounds)]
+        cell = Cell(self.gru)
+        rows, weight = cell.symbols(messages.flatten(1, 2))
+        states = [rows.new_zeros((copies, rounds, cell.width))]
         for symbol in rows.unflatten(1, (rounds, length)).unbind(2):
-            states.append(next_state(Input(symbol, weight), self.gru.recur(states[-1]), states[-1]))
+            states.append(next_state(Input(symbol, weight), cell.recur(states[-1]), states[-1]))
         return torch.stack(states[1:] if self.design.eos else states[-1:], dim=2)
 
     def _read_hard(self, messages: Tensor) -> Tensor:
@@ -68,15 +66,15 @@ class Listener(nn.Module):
         from its own prefix. Every shape is fixed, which suits a GPU too.
         """
         copies, rounds, length = messages.shape
-        size, vocabulary = self.design.vocab_size, self.gru.vocabulary()
+        size, cell = self.design.vocab_size, Cell(self.gru)
         depth = sum(size**level <= rounds for level in range(1, length + 1))
         prefixes = torch.zeros_like(messages[..., 0])
         for position in range(depth):
             prefixes = prefixes * size + messages[..., position]
 
-        state = self._blank(copies, 1)
+        state = self.head.weight.new_zeros((copies, 1, cell.width))
         for position in range(length):
-            recurrent = self.gru.recur(state)
+            recurrent = cell.recur(state)
             if position < depth:
                 nodes = torch.arange(size ** (position + 1), device=messages.device)
                 parents, symbols = (x.expand(copies, -1) for x in (nodes // size, nodes % size))
@@ -88,7 +86,7 @@ class Listener(nn.Module):
                 # In full precision, because the gradient sums over many rounds.
                 recurrent = take_rows(recurrent.to(self.head.weight.dtype), parents)
                 state = take_rows(state, parents)
-            updated = next_state(vocabulary(symbols), recurrent, state)
+            updated = next_state(cell.symbols(symbols), recurrent, state)
             may_have_ended = self.design.eos and position > 0
             state = torch.where(before[..., None] == EOS, state, updated) if may_have_ended else updated
         return take_rows(state, prefixes) if depth == length else state

@@ -4,12 +4,11 @@ from collections.abc import Callable
 
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
 from emcomm_baselines.agents.architecture import Architecture
 from emcomm_baselines.agents.encoders import Informed, build_encoder
-from emcomm_baselines.agents.gru import GRU, Input, next_state
-from emcomm_baselines.agents.stacked import Fill, Linear, Stacked, normal, product, uniform
+from emcomm_baselines.agents.gru import GRU, Cell, next_state
+from emcomm_baselines.agents.stacked import Fill, Linear, Stacked, normal, uniform
 
 Choose = Callable[[Tensor, int], Tensor]
 """From one position's logits, and that position, to symbols or to distributions over them."""
@@ -39,22 +38,14 @@ class Speaker(Stacked):
 
     def forward(self, view: dict[str, Tensor], choose: Choose = greedy) -> tuple[Tensor, Tensor]:
         """The message `[copy, round, position]` (`[..., symbol]` if soft) and its logits."""
-        features = self.encoder(view)
-        state = self.initial(features)
-        if 4 * features.shape[2] < state.shape[2] < features.shape[1]:
-            # Narrow features reach the gates more cheaply through the product of the two layers.
-            weight = self.initial.weight @ self.gru.hidden_weight
-            recurrent = product(features, weight, self.gru.recur(self.initial.bias))
-        else:
-            recurrent = self.gru.recur(state)
-        vocabulary = self.gru.vocabulary()
-        start = F.pad(self.start, (0, 1), value=1) @ vocabulary.weight
-        previous = Input(state.new_ones((*state.shape[:2], 1)), start)
+        cell = Cell(self.gru)
+        recurrent, state = cell.start_from(self.encoder(view), self.initial)
+        previous = cell.constant(self.start, state.shape[1])
         symbols, logits = [], []
         for position in range(self.message_length):
             state = next_state(previous, recurrent, state)
             logits.append(self.output(state).to(self.start.dtype))
             symbols.append(choose(logits[-1], position))
             if position + 1 < self.message_length:
-                previous, recurrent = vocabulary(symbols[-1]), self.gru.recur(state)
+                previous, recurrent = cell.symbols(symbols[-1]), cell.recur(state)
         return torch.stack(symbols, dim=2), torch.stack(logits, dim=2)

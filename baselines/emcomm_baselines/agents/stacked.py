@@ -92,6 +92,13 @@ def product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
         and x.shape[1] * x.shape[2] * weight.shape[2] >= _ONEDNN_MIN_WORK
     ):
         return _OneDnnProduct.apply(x, weight, bias)
+    n_in, n_out = weight.shape[1:]
+    more_in, more_out = -n_in % 8, -n_out % 8
+    if torch.compiler.is_compiling() and x.shape[1] >= 512 and more_in + more_out:
+        # Tensor cores want multiples of 8.
+        x, weight = F.pad(x, (0, more_in)), F.pad(weight, (0, more_out, 0, more_in))
+        output = torch.bmm(x, weight)[..., :n_out]
+        return output if bias is None else output + bias.to(output.dtype)
     return torch.bmm(x, weight) if bias is None else torch.baddbmm(bias, x, weight)
 
 
@@ -149,6 +156,8 @@ class Linear(Stacked):
         if after is not None:
             bias = bias if after.bias is None else product(after.bias, weight, bias)
             weight = torch.bmm(after.weight, weight)
+        if x.shape[-1] > weight.shape[1]:  # a GRU state with idle units
+            weight = F.pad(weight, (0, 0, 0, x.shape[-1] - weight.shape[1]))
         if x.ndim == 3:
             return product(x, weight, bias)
         return product(x.flatten(1, -2), weight, bias).unflatten(1, x.shape[1:-1])

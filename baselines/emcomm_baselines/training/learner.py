@@ -1,5 +1,6 @@
 """One training step for several seeds at once, and all the state that it changes."""
 
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -12,8 +13,11 @@ from emcomm_baselines.training.gumbel import Gumbel
 from emcomm_baselines.training.memory import keep_freed_memory
 from emcomm_baselines.training.optimiser import StackedAdam
 from emcomm_baselines.training.reinforce import Reinforce
+from emcomm_baselines.training.schedule import Schedule
 from emcomm_baselines.training.team import Team
 from emcomm_envs import Game
+
+_STEPS_WORTH_COMPILING = 10_000
 
 
 def resolve_device(name: str | None) -> torch.device:
@@ -57,7 +61,9 @@ class Learner:
         self._graph: torch.cuda.CUDAGraph | None = None
         self.capture = self.device.type == "cuda"
         """Whether steps replay as a CUDA graph."""
-        self.compiled = bool(config.compile)
+        work = Schedule(config, game).last_step * len(seeds)
+        worthwhile = self.capture and work >= _STEPS_WORTH_COMPILING
+        self.compiled = worthwhile if config.compile is None else config.compile
         self._prepared = False
 
     def step(self) -> None:
@@ -108,6 +114,8 @@ class Learner:
         saved = {name: tensor.clone() for name, tensor in self.state().items()}
         self._learn()  # also copies the game's tables to the device, which tracing cannot do
         if self.compiled:
+            # Advice about choices that were made on purpose.
+            warnings.filterwarnings("ignore", r"\s*(TensorFloat32|Online softmax)", UserWarning)
             torch.compiler.reset()  # or a study's many shapes would exhaust the recompile limit
             self._deal = torch.compile(self.dealer.__call__, fullgraph=True, dynamic=False)
             self._estimate = torch.compile(self.estimator.forward, fullgraph=True, dynamic=False)

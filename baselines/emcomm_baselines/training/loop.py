@@ -15,6 +15,7 @@ from emcomm_baselines.training.report_card import ReportCard
 from emcomm_baselines.training.run import Run
 from emcomm_baselines.training.schedule import Schedule
 from emcomm_envs.game.round import MAX_SURVEYED
+from emcomm_envs.storage import to_json
 
 Progress = Callable[[int, int, dict[str, Any]], None]
 """Told the step, the last step, and the latest evaluation of the first seed still training."""
@@ -51,8 +52,12 @@ def train_seeds(
     return train_together(configs, progress)
 
 
-def train_together(configs: list[TrainConfig], progress: Progress | None) -> list[dict[str, Any]]:
-    """The configurations differ only in `seed` and `out`."""
+def train_together(
+    configs: list[TrainConfig], progress: Progress | None = None
+) -> list[dict[str, Any]]:
+    """As `train_seeds`, for runs that differ only in `seed` and each name their own `out`."""
+    if len({to_json(replace(config, seed=0).identity()) for config in configs}) != 1:
+        raise ValueError("runs that train together must differ only in seed and out")
     with explaining_exhaustion(configs[0].batch_size, len(configs)), ExitStack() as cleanup:
         trainer = _Trainer(configs[0], progress)  # refuses a bad option before any folder is made
         runs = [Run(config, cleanup) for config in configs]

@@ -29,6 +29,7 @@ class Run:
         self.seconds = 0.0
         if self.result is not None:
             return
+        folder.remove_leftovers()
         folder.write_config(config)
         if folder.checkpoint_file.exists():
             self.checkpoint = Checkpoint.load(folder.checkpoint_file)

@@ -1,0 +1,62 @@
+"""A study's figure: a panel for each measure, and one for each curve."""
+
+import io
+from pathlib import Path
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from emcomm_baselines.runs import RunFolder
+from emcomm_baselines.studies.study import Plan, Study
+from emcomm_envs.storage import write_atomically
+
+_COLUMNS = 4
+
+
+@mpl.rc_context({"text.parse_math": False, "font.size": 9})
+def draw_study(study: Study, plan: Plan, table: pd.DataFrame, stem: Path) -> Path:
+    n_panels = len(study.measures) + len(study.curves)
+    n_columns, n_rows = min(n_panels, _COLUMNS), -(-n_panels // _COLUMNS)
+    height = max(3, 1 + 0.22 * len(plan))
+    figure = Figure((1.5 + 3.6 * n_columns, n_rows * height), layout="constrained")
+    figure.suptitle(stem.name)
+    for i, name in enumerate([*study.measures, *study.curves]):
+        axes = figure.add_subplot(n_rows, n_columns, i + 1, title=name)
+        axes.grid(alpha=0.3)
+        if i < len(study.measures):
+            _draw_means(axes, table[table["measure"] == name], first=i % _COLUMNS == 0)
+        else:
+            _draw_curves(axes, plan, name, first=i == len(study.measures))
+    content = io.BytesIO()
+    figure.savefig(content, format="png", dpi=110)
+    write_atomically(Path(f"{stem}.png"), content.getvalue())
+    return Path(f"{stem}.png")
+
+
+def _draw_means(axes: Axes, rows: pd.DataFrame, first: bool) -> None:
+    places = -np.arange(len(rows))
+    reach = rows["high"] - rows["mean"]
+    axes.errorbar(rows["mean"], places, xerr=reach, fmt="o", label="all runs, 95% interval")
+    if rows["published_mean"].notna().any():
+        axes.plot(rows["converged_mean"], places - 0.15, "s", markersize=4, label="converged runs")
+        axes.plot(rows["published_mean"], places - 0.3, "kx", label="published")
+    axes.set_yticks(places, rows["condition"] if first else [""] * len(rows))
+    axes.set_ylim(0.3 - len(rows), 0.7)
+    if first:
+        axes.legend(fontsize=7, loc="upper center", bbox_to_anchor=(0.5, -0.1), ncols=2)
+
+
+def _draw_curves(axes: Axes, plan: Plan, name: str, first: bool) -> None:
+    for label, runs in plan.items():
+        logged = pd.DataFrame([row for run in runs for row in RunFolder(run.folder).metrics()])
+        if name in logged:
+            by_epoch = logged[name].astype(float).groupby(logged["epoch"])
+            mean, deviation = by_epoch.mean(), by_epoch.std().fillna(0)
+            axes.plot(mean, label=label, linewidth=1)
+            axes.fill_between(mean.index, mean - deviation, mean + deviation, alpha=0.15)
+    axes.set_xlabel("epoch (mean ± sd over seeds)")
+    if first and axes.lines:
+        axes.legend(fontsize=6)

@@ -1,0 +1,66 @@
+"""Jobs: the runs that one process trains together, and what they will roughly cost."""
+
+import time
+from dataclasses import asdict, replace
+
+import emcomm_baselines
+from emcomm_baselines.config import TrainConfig
+from emcomm_baselines.runs import RunFolder
+from emcomm_baselines.training.schedule import Schedule
+from emcomm_envs.storage import to_json
+
+Job = list[TrainConfig]
+
+_SMALL_ACTIVATIONS = 2**14
+_MOST_ACTIVATIONS = 2**28
+
+
+def unfinished_jobs(runs: list[TrainConfig], on_cuda: bool) -> list[Job]:
+    """Seeds of one configuration go together where that is faster than one after another."""
+    alike: dict[str, dict[int, TrainConfig]] = {}
+    for run in runs:
+        if RunFolder(run.folder).result() is None:
+            alike.setdefault(to_json(replace(run, seed=0).identity()), {})[run.seed] = run
+    jobs = []
+    for by_seed in alike.values():
+        seeds = list(by_seed.values())
+        activations = seeds[0].batch_size * seeds[0].hidden_size
+        size = len(seeds) if activations <= _SMALL_ACTIVATIONS else 1
+        if on_cuda:
+            size = max(1, _MOST_ACTIVATIONS // (activations * (seeds[0].n_listeners or 5)))
+        jobs += [seeds[start : start + size] for start in range(0, len(seeds), size)]
+    return jobs
+
+
+def most_seconds(job: Job, on_cuda: bool) -> float:
+    """On one core or one GPU, if no run stops early. Good to a factor of about three."""
+    config = job[0]
+    try:
+        game = config.game()
+    except (ValueError, TypeError, OSError):
+        return 0  # it fails at once, and says why then
+    length, listeners = game.channel.message_length, game.audience.size
+    listener_size = config.listener_hidden_size or config.hidden_size
+    recurrent = length * (config.hidden_size**2 + listeners * listener_size**2 / 2)
+    items = 1 + listeners * min(game.task.n_candidates, 20)
+    values = sum(part.low.size for part in game.view.parts.values())
+    work = len(job) * config.batch_size * (40 * recurrent + 2000 * items * values)
+    per_step = 1e-3 + work / 2e14 if on_cuda else 2e-3 + work / 1.5e11
+    return Schedule(config, game).last_step * per_step
+
+
+def run_job(job: Job) -> str | None:
+    """Train the job's runs, waiting for any that another process holds. Returns what went wrong."""
+    while True:
+        try:
+            emcomm_baselines.train_together(job, None)
+        except BlockingIOError:
+            time.sleep(1)
+        except Exception as error:  # whatever it was, the other jobs go on
+            return f"{type(error).__name__}: {error}"
+        else:
+            return None
+
+
+def encode(job: Job) -> str:
+    return to_json([asdict(config) for config in job])

@@ -1,0 +1,153 @@
+"""The experiments of Lee, *One-to-Many Communication and Compositionality*."""
+
+from typing import Any
+
+from emcomm_baselines.studies.study import Study
+
+SMALL = {
+    "n_values": 5,
+    "vocab_size": 5,
+    "hidden_size": 64,
+    "batch_size": 256,
+    "learning_rate": 0.003,
+    "epochs": 1000,
+}
+"""625 items, with as many messages for each as the paper has for its 10,000, up to a factor 2."""
+
+_AT_SMALL = {"options": SMALL, "seeds": 5}
+
+
+def _listeners(*counts: int) -> dict[str, dict[str, Any]]:
+    return {f"N={count}": {"n_listeners": count} for count in counts}
+
+
+def _groups(n_listeners: int, *sizes: int) -> dict[str, dict[str, Any]]:
+    return {f"group of {n}": {"n_listeners": n_listeners, "group_size": n} for n in sizes}
+
+
+def _formations(*sizes: int) -> dict[str, Any]:
+    """Each formation is tested against the full-interest one with as many listeners."""
+    conditions = {
+        f"{kind}, Ki={size}": {"interests": kind, "interest_size": size}
+        for size in sizes
+        for kind in ("full", "mixed", "partial")
+    }
+    versus = {label: f"full, {label.split(', ')[1]}" for label in conditions}
+    return {"conditions": conditions, "versus": versus}
+
+
+_AUDIENCES = {
+    "one": {"n_listeners": 1},
+    "two apart": {"n_listeners": 2},
+    "two together": {"n_listeners": 2, "group_size": 2},
+}
+_TABLE_1 = {
+    ("one", "none"): (21.72, 3.3, 61.03, 13.5),
+    ("one", "simultaneous"): (28.43, 2.8, 91.34, 8.9),
+    ("two apart", "none"): (22.34, 2.7, 56.66, 9.2),
+    ("two apart", "simultaneous"): (28.16, 4.0, 92.02, 2.9),
+    ("two apart", "staggered"): (26.16, 2.1, 87.48, 8.2),
+    ("two together", "none"): (30.91, 2.3, 98.27, 1.4),
+    ("two together", "simultaneous"): (32.37, 3.4, 92.22, 2.3),
+    ("two together", "staggered"): (36.18, 4.7, 96.19, 3.3),
+}
+
+
+def _published(measures: tuple[str, ...], percentages: tuple[float, ...]) -> dict[str, list[float]]:
+    shares = [value / 100 for value in percentages]
+    return {measure: shares[2 * i : 2 * i + 2] for i, measure in enumerate(measures)}
+
+
+_BOTH_PRESSURES = {
+    f"{kind}, group of {size}": {"interests": kind, "interest_size": 1, "group_size": size}
+    for size in (1, 2, 4, 5)
+    for kind in ("full", "mixed", "partial")
+    if (kind, size) != ("partial", 5)
+}
+
+_OPEN_CHOICES: dict[str, dict[str, Any]] = {
+    "as preset": {},
+    "batch baseline": {"baseline": "batch"},
+    "greedy listeners": {"listener_answers": "greedy"},
+    "standardised listeners": {"listener_advantage": "standardised"},
+    "group cross entropy": {"group_cross_entropy": True},
+    "raw advantage": {"advantage": "raw", "entropy_weight": 0.25},
+}
+
+STUDIES = [
+    Study(
+        name="naive-broadcast",
+        description="One-to-many, figure 1: more listeners, all alike and uncoordinated.",
+        conditions=_listeners(1, 2, 5, 10, 25, 50),
+        seeds=10,
+        small=_AT_SMALL | {"conditions": _listeners(1, 2, 5, 10)},
+    ),
+    Study(
+        name="interests",
+        description="One-to-many, figure 2: listeners that care about Ki of the 4 attributes.",
+        **_formations(1, 2, 3),
+        seeds=10,
+        small=_AT_SMALL,
+    ),
+    Study(
+        name="coordination",
+        description="One-to-many, figure 3: 50 listeners (10 at small scale) in groups.",
+        conditions=_groups(50, 1, 2, 5, 10, 25, 50),
+        seeds=10,
+        small=_AT_SMALL | {"conditions": _groups(10, 1, 2, 5, 10)},
+    ),
+    Study(
+        name="iterated-learning",
+        description="One-to-many, table 1: listener resets, with and without coordination.",
+        options={"stop_accuracy": None, "eval_every": 200},
+        conditions={f"{who}, {how}": _AUDIENCES[who] | {"resets": how} for who, how in _TABLE_1},
+        versus={f"two together, {how}": f"two apart, {how}" for who, how in _TABLE_1},
+        published={
+            f"{who}, {how}": _published(("topsim", "test_accuracy"), figures)
+            for (who, how), figures in _TABLE_1.items()
+        },
+        measures=("topsim", "test_accuracy", "train_accuracy"),
+        curves=("topsim",),
+        seeds=10,
+        small={"options": SMALL | {"epochs": 1200, "eval_every": 300}, "seeds": 5},
+    ),
+    Study(
+        name="interests-and-coordination",
+        description="One-to-many, figures 4 and 12: both pressures at once.",
+        conditions=_BOTH_PRESSURES,
+        versus={label: f"full, {label.split(', ')[1]}" for label in _BOTH_PRESSURES},
+        seeds=10,
+        small=_AT_SMALL,
+    ),
+    Study(
+        name="listener-capacity",
+        description="One-to-many, figure 11: larger full-interest listeners against mixed ones.",
+        options={"interest_size": 1},
+        conditions={"mixed": {"interests": "mixed"}}
+        | {f"full, {size} units": {"listener_hidden_size": size} for size in (500, 1000, 2000)},
+        measures=("topsim", "test_accuracy"),
+        seeds=10,
+        small=_AT_SMALL
+        | {
+            "conditions": {"mixed": {"interests": "mixed"}}
+            | {f"full, {size} units": {"listener_hidden_size": size} for size in (64, 128, 256)}
+        },
+    ),
+    Study(
+        name="open-choices",
+        description="Not in the paper: the coordination effect under each choice that it leaves open.",
+        options={"stop_accuracy": None, "eval_every": 500, "epochs": 1500},
+        conditions={
+            f"{choice}, {who}": _AUDIENCES[f"two {who}"] | options
+            for choice, options in _OPEN_CHOICES.items()
+            for who in ("apart", "together")
+        },
+        versus={
+            f"{choice}, {who}": f"{choice}, apart"
+            for choice in _OPEN_CHOICES
+            for who in ("apart", "together")
+        },
+        measures=("topsim", "test_accuracy", "train_accuracy"),
+        small=_AT_SMALL,
+    ),
+]

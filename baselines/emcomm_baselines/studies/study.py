@@ -1,0 +1,92 @@
+"""What a study is, and the runs that it asks for."""
+
+import os
+import re
+import tomllib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any, Self
+
+from emcomm_baselines.config import TrainConfig, preset
+from emcomm_envs import checks
+
+Options = Mapping[str, Any]
+Plan = dict[str, list[TrainConfig]]
+"""Each condition's runs, one for each seed."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Study:
+    name: str
+    conditions: Mapping[str, Options]
+    """By label, what each changes. `taught_by` names the condition whose speaker it learns from."""
+    description: str = ""
+    preset: str = "attributes"
+    options: Options = field(default_factory=dict)
+    """What every condition changes."""
+    seeds: int = 5
+    measures: Sequence[str] = ("topsim", "posdis", "bosdis", "test_accuracy")
+    """Keys of `result.json`."""
+    versus: Mapping[str, str] = field(default_factory=dict)
+    """The condition that each is tested against (default: the first)."""
+    curves: Sequence[str] = ()
+    """Keys of `metrics.jsonl` to draw over training."""
+    published: Mapping[str, Mapping[str, Sequence[float]]] = field(default_factory=dict)
+    """By condition and measure, a paper's mean and standard deviation."""
+    small: Options = field(default_factory=dict)
+    """Fields of this study that differ at the small scale. Its `options` add to the usual ones."""
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"\w[\w.-]*", self.name):
+            raise ValueError(f"a study's name must be letters, digits, - and _, not {self.name!r}")
+        if not self.conditions or not all(isinstance(c, Mapping) for c in self.conditions.values()):
+            raise ValueError("conditions must map one or more labels to their options")
+        checks.whole_number("seeds", self.seeds, most=10_000)
+        checks.known_options(self.small, [one.name for one in fields(self)])
+        for label in (*self.versus, *self.versus.values(), *self.published):
+            checks.one_of("condition", label, self.conditions)
+
+    @classmethod
+    def from_toml(cls, path: str | os.PathLike[str]) -> Self:
+        """TOML has no null, so the string "None" stands for it."""
+        try:
+            content = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+        except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+            raise ValueError(f"{path} is not UTF-8 TOML: {error}") from None
+        checks.known_options(content, [one.name for one in fields(cls)])
+        return cls(**{"name": Path(path).stem, "conditions": {}} | _with_none(content))
+
+    def at_scale(self, scale: str) -> Self:
+        if checks.one_of("scale", scale, ("paper", "small")) == "paper":
+            return self
+        options = {**self.options, **self.small.get("options", {})}
+        # Published values belong to the paper's scale, but are still shown for the same labels.
+        labels = self.small.get("conditions", self.conditions)
+        published = {label: x for label, x in self.published.items() if label in labels}
+        changes = {"published": published, **self.small, "options": options, "small": {}}
+        return replace(self, **changes)
+
+    def plan(self, root: Path, seeds: Sequence[int], changes: Options) -> Plan:
+        """Runs are filed by configuration, so studies that share a condition share its runs."""
+        plan: Plan = {}
+        for label, condition in self.conditions.items():
+            options = {**self.options, **condition, **changes}
+            if {"seed", "out"} & options.keys():
+                raise ValueError("a study sets each run's seed and out itself")
+            teacher = options.pop("taught_by", None)
+            plan[label] = []
+            for i, seed in enumerate(seeds):
+                if teacher is not None:
+                    checks.one_of("earlier condition", teacher, list(plan)[:-1])
+                    # Relative, so that the study's folder can move.
+                    options["teacher"] = f"../../{plan[teacher][i].folder.relative_to(root / 'runs').as_posix()}"
+                config = preset(self.preset, **options, seed=seed)
+                plan[label].append(replace(config, out=root / config.folder))
+        return plan
+
+
+def _with_none(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _with_none(item) for key, item in value.items()}
+    return None if value == "None" else value
