@@ -1,6 +1,6 @@
 """Scoring any policies: one round for each item of a split."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,15 +9,13 @@ from pettingzoo import AECEnv
 
 from emcomm_envs import checks
 from emcomm_envs.envs import stream
+from emcomm_envs.envs.observations import Policy
 from emcomm_envs.envs.parallel import SPEAKER
 from emcomm_envs.envs.registration import game_env_of
 from emcomm_envs.game.round import MAX_SURVEYED
 from emcomm_envs.language.corpus import Corpus
 from emcomm_envs.language.recorder import Recorder
 from emcomm_envs.language.rounds import Rounds
-
-Policy = Callable[[Any], Any]
-"""From one agent's observation to its action."""
 
 
 @dataclass(frozen=True)

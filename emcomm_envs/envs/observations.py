@@ -5,6 +5,7 @@ Vector views join these, in that order, into one flat array.
 """
 
 import math
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,6 +16,8 @@ from emcomm_envs.game import Deal, Game
 
 Observation: TypeAlias = Any
 """An array, or a dict of arrays."""
+Policy = Callable[[Observation], Any]
+"""From an agent's observation to its action."""
 
 MAX_ROUND_BYTES = 2**31
 
@@ -26,8 +29,7 @@ class Observer:
         self._message_size = game.channel.message_length * game.channel.vocab_size
         self._message_slot = (..., slice(1, 1 + self._message_size))
         n_candidates = game.task.n_candidates
-        self.flat_speaker = game.view.kind == "vector"
-        self.flat_listeners = self.flat_speaker or not n_candidates
+        self.flat = game.view.kind == "vector"
         item_bytes = sum(part.low.nbytes for part in game.view.parts.values())
         listener_bytes = 4 * self._message_size + n_candidates * item_bytes
         self.round_bytes = item_bytes + game.audience.size * listener_bytes
@@ -38,19 +40,19 @@ class Observer:
             )
 
     def speaker_space(self) -> Space:
-        return self._space({"turn": 1}, 1, self.flat_speaker)
+        return self._space({"turn": 1}, 1)
 
     def listener_space(self) -> Space:
         blanks = {"turn": 1, "message": self._message_size}
-        return self._space(blanks, self._game.task.n_candidates, self.flat_listeners)
+        return self._space(blanks, self._game.task.n_candidates)
 
-    def _space(self, blanks: dict[str, int], n_items: int, flat: bool) -> Space:
+    def _space(self, blanks: dict[str, int], n_items: int) -> Space:
         boxes = {name: Box(0, 1, (size,), np.float32) for name, size in blanks.items()}
         for name, part in self._game.view.parts.items() if n_items else ():
             bounds = (np.repeat(bound[None], n_items, axis=0) for bound in (part.low, part.high))
             low, high = (self._tile(bound, ()) for bound in bounds)
             boxes[name] = Box(low, high, dtype=low.dtype.type)
-        if not flat:
+        if not self.flat:
             return Dict({**boxes})
         low = np.concatenate([box.low for box in boxes.values()])
         return Box(low, np.concatenate([box.high for box in boxes.values()]))
@@ -58,15 +60,15 @@ class Observer:
     def speaker(self, deal: Deal) -> Observation:
         """`[..., *shape]`, with the turn flag down."""
         items = deal.targets[..., None, :]
-        return self._observe(deal.targets[..., 0], {"turn": 1}, items, self.flat_speaker)
+        return self._observe(deal.targets[..., 0], {"turn": 1}, items)
 
     def listeners(self, deal: Deal) -> Observation:
         """`[..., listener, *shape]`, with the turn flag down and no message yet."""
         blanks = {"turn": 1, "message": self._message_size}
-        return self._observe(deal.groups, blanks, deal.candidates, self.flat_listeners)
+        return self._observe(deal.groups, blanks, deal.candidates)
 
     def _observe(
-        self, like: Array, blanks: dict[str, int], items: Array | None, flat: bool
+        self, like: Array, blanks: dict[str, int], items: Array | None
     ) -> Observation:
         xp, batch = namespace(like), tuple(like.shape)
         parts = {
@@ -75,7 +77,7 @@ class Observer:
         }
         if items is not None:
             parts |= {name: self._tile(x, batch) for name, x in self._game.view(items).items()}
-        return xp.concat(list(parts.values()), axis=-1) if flat else parts
+        return xp.concat(list(parts.values()), axis=-1) if self.flat else parts
 
     def _tile(self, items: Array, batch: tuple[int, ...]) -> Array:
         """Images go one above the other and the rest is flattened, as trainers expect."""
@@ -85,7 +87,7 @@ class Observer:
 
     def write_message(self, listeners: Observation, heard: Array) -> None:
         hot = self._channel.one_hot(heard[..., None, :])
-        if self.flat_listeners:
+        if self.flat:
             listeners[self._message_slot] = hot
         else:
             listeners["message"][...] = hot

@@ -12,7 +12,7 @@ from emcomm_envs import checks
 from emcomm_envs.envs import stream
 from emcomm_envs.envs.actions import ActionReader
 from emcomm_envs.envs.observations import Observation, Observer, copy_of, set_turn, unstack
-from emcomm_envs.envs.rendering import RENDER_MODES, Scene
+from emcomm_envs.envs.rendering import RENDER_MODES, Scene, render
 from emcomm_envs.envs.state import LISTENING, OVER, SPEAKING, state_of, state_space
 from emcomm_envs.game import Deal, Game, Outcome
 
@@ -158,13 +158,7 @@ class ParallelGameEnv(ParallelEnv):
         return state_of(self.game, self.deal, self._phase, heard)
 
     def render(self) -> np.ndarray | str | None:
-        if self.render_mode is None:
-            raise RuntimeError(f"pass a render_mode to the env first: one of {RENDER_MODES}")
-        scene = Scene(self.game, self.deal, self._message, self._answers)
-        if self.render_mode == "human":
-            print(scene.text(), end="\n\n")
-            return None
-        return scene.text() if self.render_mode == "ansi" else scene.picture()
+        return render(Scene(self.game, self.deal, self._message, self._answers), self.render_mode)
 
     def state_dict(self) -> dict[str, Any]:
         """JSON values from which `load_state_dict` continues exactly, even within a round."""

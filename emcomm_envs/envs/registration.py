@@ -1,7 +1,8 @@
-"""Making envs by name, and their ids in PettingZoo's registry."""
+"""Making envs by name, and their ids in PettingZoo's and Gymnasium's registries."""
 
 from typing import Any
 
+import gymnasium
 import pettingzoo
 
 from emcomm_envs.envs.aec import AECGameEnv
@@ -36,3 +37,10 @@ def register_envs() -> None:
         env_id, arguments = f"emcomm/{name}-v0", {"world": name}
         pettingzoo.register("parallel", env_id, parallel_env, kwargs=arguments)
         pettingzoo.register("aec", env_id, aec_env, kwargs=arguments)
+        for role in ("speaker", "listener"):
+            gymnasium.register(
+                f"emcomm/{name}-{role}-v0",
+                "emcomm_envs.envs.single_agent:SingleAgentEnv",
+                vector_entry_point="emcomm_envs.envs.single_agent:SingleAgentVectorEnv",
+                kwargs=arguments | {"agent": f"{role}_0"},
+            )

@@ -97,3 +97,12 @@ class Scene:
                 outline = verdict if chosen else "#d0d7de"
                 paste(self.deal.candidates[i, c], _MARGIN + c * pitch, y + _ROW, outline)
         return np.array(image)
+
+
+def render(scene: Scene, mode: str | None) -> np.ndarray | str | None:
+    if mode is None:
+        raise RuntimeError(f"pass a render_mode to the env first: one of {RENDER_MODES}")
+    if mode == "human":
+        print(scene.text(), end="\n\n")
+        return None
+    return scene.text() if mode == "ansi" else scene.picture()

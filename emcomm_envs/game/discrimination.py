@@ -18,7 +18,8 @@ MAX_CANDIDATES = 100_000
 class Discriminate(Task):
     """Each listener has its own candidates, which it can all tell apart."""
 
-    def __init__(self, world: World, split: Split, audience: Audience, options: GameOptions) -> None:
+    def __init__(self, world: World, split: Split, audience: Audience, options: GameOptions, split_name: str) -> None:
+        self._split_name = split_name
         super().__init__(np.ones((audience.size, 1), bool))
         count = 5 if options.n_candidates is None else options.n_candidates
         self.n_candidates = checks.whole_number("n_candidates", count, 2, MAX_CANDIDATES)
@@ -56,7 +57,7 @@ class Discriminate(Task):
     def _require_room(self, most: int, whom: str) -> None:
         if self.n_candidates > most:
             raise ValueError(
-                f"n_candidates={self.n_candidates} is too many{whom}: this split allows at most "
+                f"n_candidates={self.n_candidates} is too many{whom}: the {self._split_name} split allows at most "
                 f"{most} candidates that are distinct and do not give the target away"
             )
 

@@ -67,7 +67,7 @@ class Game:
 
     def _task(self, chosen: Any) -> Task:
         if checks.one_of("task", chosen.task, ("reconstruct", "discriminate")) == "discriminate":
-            return Discriminate(self.world, self.split, self.audience, self.options)
+            return Discriminate(self.world, self.split, self.audience, self.options, self.split_name)
         for name in ("n_candidates", "distractors"):
             if getattr(chosen, name) is not None:
                 raise ValueError(f"{name} has no meaning unless task='discriminate'")

@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from emcomm_envs.arrays import to_numpy
 from emcomm_envs.metrics import bosdis, posdis
-from emcomm_envs.metrics.inputs import as_meanings, as_messages
-from emcomm_envs.metrics.uncertainty import sampled_topsim
-from emcomm_envs.worlds import WORLDS
+from emcomm_envs.metrics.distances import Distance
+from emcomm_envs.metrics.inputs import as_meanings, as_messages, is_continuous
+from emcomm_envs.metrics.uncertainty import Estimate, sampled_topsim
+from emcomm_envs.worlds import WORLDS, World
 
 if TYPE_CHECKING:
     from emcomm_envs.game import Game
@@ -81,22 +83,56 @@ class Corpus:
     def take(self, rows: Any) -> Self:
         return type(self)(self.meanings[rows], self.said.take(rows), **self.details)
 
+    @classmethod
+    def from_egg(cls, interaction: Any, one_hot_attributes: int | None = None) -> Self:
+        """From an EGG `Interaction`, with `sender_input` as the meanings.
+
+        If that input is one-hot, say how many attributes it has; for plain bits, say 0.
+        """
+        messages, meanings = to_numpy(interaction.message), interaction.sender_input
+        soft = messages.ndim == 3 or (messages.ndim == 2 and messages.dtype.kind == "f" and np.allclose(messages.sum(-1), 1, atol=1e-3))
+        messages = (messages.argmax(-1) if soft else messages).reshape(len(messages), -1)
+        # EGG's variable-length senders end every message with 0, and its others have no EOS.
+        eos = 0 if messages.shape[1] > 1 and not messages[:, -1].any() else None
+        if meanings is not None:
+            meanings = as_meanings(meanings, len(messages))
+            bits = np.isin(meanings, (0, 1)).all() and len(set(meanings.sum(axis=1))) == 1
+            if one_hot_attributes:
+                if not bits or meanings.shape[1] % one_hot_attributes or meanings[0].sum() != one_hot_attributes:
+                    raise ValueError(f"sender_input is not {one_hot_attributes} one-hot attributes")
+                meanings = meanings.reshape(len(messages), one_hot_attributes, -1).argmax(-1)
+            elif bits and one_hot_attributes is None:
+                raise ValueError(
+                    f"sender_input looks one-hot: pass one_hot_attributes={meanings[0].sum():.0f}, "
+                    "or 0 if each bit is an attribute"
+                )
+        return cls(meanings, messages, eos=eos)
+
+    def comparable_meanings(self) -> tuple[np.ndarray, str]:
+        """What TopSim compares the items by, and the distance that suits it."""
+        if not self.attribute_names:
+            raise ValueError("this score needs meanings, and the corpus has none")
+        world = WORLDS.get(self.world or "", World)
+        return world.comparable(self.meanings, self.world_options)
+
+    def topsim(self, meaning_distance: Distance | None = None, *how: Any, seed: int = 0) -> Estimate:
+        """Exact for up to 20,000 items, or 5,000 with continuous meanings; sampled beyond."""
+        meanings, usual = self.comparable_meanings()
+        limit = 5_000 if is_continuous(meanings) else 20_000
+        distance = meaning_distance or usual
+        return sampled_topsim(meanings, self.said, distance, *how, max_items=limit, seed=seed)  # type: ignore[misc]
+
     def scores(self) -> dict[str, float]:
         """TopSim, PosDis and BosDis. A TopSim from a sample comes with `topsim_error`."""
-        if not self.attribute_names:
-            raise ValueError("these scores need meanings, and this corpus has none")
-        estimate = sampled_topsim(self.meanings, self.said)
-        scores = {"topsim": estimate.value}
-        if estimate.n_items < len(self):
-            scores |= {"topsim_error": estimate.error, "topsim_items": estimate.n_items}
-        scores["posdis"] = posdis(self.meanings, self.said)
-        scores["bosdis"] = bosdis(self.meanings, self.said)
+        estimate, (meanings, _) = self.topsim(), self.comparable_meanings()
+        scores = {"topsim": estimate.value} | estimate.sampling(len(self))
+        if not is_continuous(meanings):
+            scores |= {"posdis": posdis(meanings, self.said), "bosdis": bosdis(meanings, self.said)}
         return scores | self.script_scores()
 
     def script_scores(self) -> dict[str, float]:
         """TopSim against each of the world's item scripts, if it has any."""
-        world = WORLDS.get(self.world or "")
-        scripts = world.scripts(self.meanings) if world else {}
+        scripts = WORLDS.get(self.world or "", World).scripts(self.meanings)
         return {
             f"topsim/{name}": sampled_topsim(script, self.said).value
             for name, script in scripts.items()

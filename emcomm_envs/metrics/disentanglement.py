@@ -9,24 +9,21 @@ from emcomm_envs.metrics.information import entropy, information_with
 from emcomm_envs.metrics.inputs import (
     PAD,
     Messages,
-    as_meanings,
-    as_messages,
-    attribute_codes,
+    as_language,
     undefined,
 )
 
 
 def posdis(meanings: Any, messages: Any, eos: Hashable | None = None) -> float:
     """How far each position of a message speaks of one attribute alone, from 0 to 1."""
-    said = as_messages(messages, eos)
-    return _mean_gap("PosDis", "position", as_meanings(meanings, len(said)), positions(said))
+    said, attributes = as_language(meanings, messages, eos)
+    return _mean_gap("PosDis", "position", attributes, positions(said))
 
 
 def bosdis(meanings: Any, messages: Any, eos: Hashable | None = None) -> float:
     """How far each symbol's count speaks of one attribute alone, from 0 to 1."""
-    said = as_messages(messages, eos)
-    meant = as_meanings(meanings, len(said))
-    return _mean_gap("BosDis", "symbol's count", meant, symbol_counts(said))
+    said, attributes = as_language(meanings, messages, eos)
+    return _mean_gap("BosDis", "symbol's count", attributes, symbol_counts(said))
 
 
 def positions(messages: Messages) -> np.ndarray:
@@ -43,8 +40,7 @@ def symbol_counts(messages: Messages) -> Iterator[np.ndarray]:
         yield np.bincount(holders, minlength=len(messages))
 
 
-def _mean_gap(score: str, unit: str, meanings: np.ndarray, columns: Iterable[np.ndarray]) -> float:
-    attributes = attribute_codes(meanings)
+def _mean_gap(score: str, unit: str, attributes: np.ndarray, columns: Iterable[np.ndarray]) -> float:
     gaps = []
     for column in columns:
         if own := entropy(column):

@@ -38,6 +38,17 @@ def codes_of(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return codes.reshape(values.shape), distinct
 
 
+def count_matrix(codes: np.ndarray, width: int) -> Any:
+    """How often each row holds each code, as a sparse matrix. Padding does not count."""
+    from scipy.sparse import csr_array
+
+    present = codes != PAD
+    starts = np.concatenate([[0], np.cumsum(present.sum(axis=1))])
+    matrix = csr_array((np.ones(starts[-1]), codes[present], starts), (len(codes), width))
+    matrix.sum_duplicates()
+    return matrix
+
+
 @dataclass(frozen=True)
 class Messages:
     """Messages of any lengths, as indices into `symbols`, padded on the right with `PAD`."""
@@ -60,6 +71,10 @@ class Messages:
             return [[] for _ in range(len(self))]
         rows = self.symbols[self.codes].tolist()
         return [row[:length] for row, length in zip(rows, self.lengths.tolist(), strict=True)]
+
+    def occurrences(self) -> Any:
+        """A sparse `[message, symbol]` matrix of counts."""
+        return count_matrix(self.codes, len(self.symbols))
 
     def cut_at(self, eos: Hashable) -> "Messages":
         ends = np.flatnonzero([symbol == eos for symbol in self.symbols.tolist()])
@@ -123,6 +138,25 @@ def attribute_codes(meanings: np.ndarray) -> np.ndarray:
     for i, column in enumerate(meanings.T):
         codes[:, i] = codes_of(column)[0]
     return codes
+
+
+def as_language(meanings: Any, messages: Any, eos: Hashable | None) -> tuple[Messages, np.ndarray]:
+    """The messages and the attributes' codes, for scores that take attributes as categories."""
+    said = as_messages(messages, eos)
+    values = as_meanings(meanings, len(said))
+    if is_continuous(values):
+        raise ValueError("this score needs categories, and these meanings are continuous: bin them")
+    return said, attribute_codes(values)
+
+
+def is_continuous(meanings: np.ndarray) -> bool:
+    """Whether a column has fractions, with too many different values to be levels of a factor."""
+    for column in meanings.T if meanings.dtype.kind in "fO" else ():
+        if isinstance(next(iter(column), None), float | np.floating):
+            values = np.unique(column.astype(np.float64))
+            if (values % 1).any() and len(values) > max(16, len(column) ** 0.5):
+                return True
+    return False
 
 
 def _without_gaps(name: str, values: np.ndarray) -> np.ndarray:

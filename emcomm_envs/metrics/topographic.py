@@ -8,7 +8,7 @@ import numpy as np
 from emcomm_envs import checks
 from emcomm_envs.arrays import to_numpy
 from emcomm_envs.metrics.distances import Distance, Pairs, meaning_pairs, message_pairs
-from emcomm_envs.metrics.inputs import as_meanings, as_messages, undefined
+from emcomm_envs.metrics.inputs import Messages, as_meanings, as_messages, is_continuous, undefined
 
 MAX_ITEMS = 200_000
 MAX_RANKED_ITEMS = 12_000
@@ -32,13 +32,22 @@ def topsim(
     """
     checks.one_of("correlation", correlation, ("spearman", "pearson"))
     said = as_messages(messages, eos)
-    meant = as_meanings(meanings, len(said))
+    as_meanings(meanings, len(said))
     if len(said) < 3:
         return undefined("TopSim", "it needs at least three items")
-    if callable(meaning_distance):
-        meant = to_numpy(meanings)  # in the shape that the caller's function expects
-    first, second = meaning_pairs(meant, meaning_distance), message_pairs(said, message_distance)
-    return correlate(first, second, len(said), correlation)
+    return correlate(*both_pairs(meanings, said, meaning_distance, message_distance), len(said), correlation)
+
+
+def both_pairs(
+    meanings: Any, said: Messages, meaning_distance: Distance, message_distance: Distance
+) -> tuple[Pairs, Pairs]:
+    meant = to_numpy(meanings)  # unflattened, as a caller's own function expects
+    if meaning_distance == "hamming" and is_continuous(meant.reshape(len(meant), -1)):
+        raise ValueError(
+            "Hamming distance needs categories, and these meanings are continuous: "
+            "choose the meaning distance 'euclidean' or 'cosine'"
+        )
+    return meaning_pairs(meant, meaning_distance), message_pairs(said, message_distance)
 
 
 def correlate(meanings: Pairs, messages: Pairs, n_items: int, correlation: str) -> float:
@@ -49,13 +58,13 @@ def correlate(meanings: Pairs, messages: Pairs, n_items: int, correlation: str) 
     ):
         _require_at_most(MAX_ITEMS, n_items)
         counts = joint_counts(meanings, messages, n_items)
-        x = _centred(meanings.levels, counts.sum(axis=1), correlation)
-        y = _centred(messages.levels, counts.sum(axis=0), correlation)
+        x = centred(meanings.levels, counts.sum(axis=1), correlation)
+        y = centred(messages.levels, counts.sum(axis=0), correlation)
         moments = x @ counts @ y, counts.sum(axis=1) @ x**2, counts.sum(axis=0) @ y**2
     else:
         _require_at_most(MAX_RANKED_ITEMS, n_items)
-        x = _centred(condensed(meanings, n_items), None, correlation)
-        y = _centred(condensed(messages, n_items), None, correlation)
+        x = centred(condensed(meanings, n_items), None, correlation)
+        y = centred(condensed(messages, n_items), None, correlation)
         moments = x @ y, x @ x, y @ y
     covariance, meaning_spread, message_spread = moments
     for name, spread in (("messages", message_spread), ("meanings", meaning_spread)):
@@ -100,7 +109,7 @@ def condensed(pairs: Pairs, n_items: int) -> np.ndarray:
     return np.concatenate([block[~np.tri(*block.shape, dtype=bool)] for block in blocks])
 
 
-def _centred(values: np.ndarray, counts: np.ndarray | None, correlation: str) -> np.ndarray:
+def centred(values: np.ndarray, counts: np.ndarray | None, correlation: str) -> np.ndarray:
     """The values or their mean ranks, less the mean. Exactly zero if all that occur are equal."""
     occurring = values if counts is None else values[counts > 0]
     if occurring.min() == occurring.max():

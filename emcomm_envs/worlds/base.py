@@ -47,3 +47,8 @@ class World(ABC):
     def scripts(items: np.ndarray) -> dict[str, np.ndarray]:
         """Other descriptions of the items to measure TopSim against, by name."""
         return {}
+
+    @staticmethod
+    def comparable(items: np.ndarray, options: Mapping[str, Any]) -> tuple[np.ndarray, str]:
+        """What TopSim compares items by, and with which distance, given a world's options."""
+        return items, "hamming"

@@ -10,6 +10,7 @@ from emcomm_envs import __version__, checks
 COMMANDS = {
     "train": "train a speaker and listeners",
     "score": "score a language in a file or a run folder",
+    "report": "write an HTML page about a language",
     "study": "run a paper's experiment, or your own, over conditions and seeds",
 }
 

@@ -20,14 +20,14 @@ def shown(value: Any) -> str:
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], wide: bool = False) -> None:
     table = Table(box=None, pad_edge=False)
     for name in header:
         table.add_column(Text(shown(name)), overflow="fold")
     for row in rows:
         table.add_row(*(Text(shown(cell)) for cell in row))
     console = Console()
-    console.width = console.width if console.is_terminal else 10_000
+    console.width = console.width if console.is_terminal and not wide else 10_000
     console.print(table)
 
 

@@ -1,0 +1,45 @@
+"""`emcomm report RUN_OR_FILE`"""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import tyro
+
+from emcomm_baselines.cli.corpus_flags import CorpusFlags
+from emcomm_baselines.runs import RunFolder
+from emcomm_envs.language.reading import ReadOptions, read_corpus
+from emcomm_envs.language.report import html_report
+from emcomm_envs.language.scorecard import ScoreOptions
+from emcomm_envs.storage import write_atomically
+
+_FROM_RESULT = ("train_accuracy", "test_accuracy", "no_channel_accuracy", "steps", "seed")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Arguments(CorpusFlags):
+    """Write one HTML page with a language's scores, plots and dictionary."""
+
+    out: Path | None = None
+    """The page (default: report.html in a run folder, or NAME.report.html beside a file)."""
+
+
+def run(arguments: list[str]) -> None:
+    asked = tyro.cli(Arguments, args=arguments, prog="emcomm report")
+    source, folder = asked.source, RunFolder(asked.source)
+    out = asked.out or (source / "report.html" if source.is_dir() else source.with_suffix(".report.html"))
+    if out.suffix.lower() not in (".html", ".htm"):
+        raise ValueError(f"--out must end in .html, so that it replaces no data: not {out}")
+    corpus = read_corpus(asked.file, **asked.only(ReadOptions))
+    facts = {"world": corpus.world, "split": corpus.split, "messages": len(corpus)}
+    result = folder.result() or {}
+    facts |= {name.replace("_", " "): result.get(name) for name in _FROM_RESULT}
+    page = html_report(
+        corpus,
+        f"The language of {source.resolve().name}",
+        folder.metrics(),
+        {name: value for name, value in facts.items() if value is not None},
+        **asked.only(ScoreOptions),
+    )
+    out.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(out, page)
+    print(f"Wrote {out}")

@@ -1,0 +1,93 @@
+"""Many copies of a game in lockstep: what every vector env is a face of."""
+
+from typing import Any
+
+import numpy as np
+
+from emcomm_envs import checks
+from emcomm_envs.arrays import Array, namespace, to_numpy
+from emcomm_envs.envs.observations import Observation, Observer, set_turn
+from emcomm_envs.envs.parallel import SPEAKER, ParallelGameEnv
+from emcomm_envs.envs.rendering import Scene
+from emcomm_envs.envs.state import LISTENING, OVER, SPEAKING, state_of
+from emcomm_envs.envs.stream import resolve_seed
+from emcomm_envs.game import Game, Outcome
+from emcomm_envs.language.recorder import Recorder
+
+
+class BatchedGame:
+    """Copies share the split and play different rounds. With a `device`, arrays are tensors."""
+
+    def __init__(self, game: Game, n_envs: int, record: bool = False, device: Any = None) -> None:
+        self.game = game
+        self.n_envs = checks.whole_number("n_envs", n_envs)
+        self.single = ParallelGameEnv(game)
+        """One copy, for its names and spaces."""
+        self.recorder = Recorder(game) if checks.flag("record", record) else None
+        self.phase = OVER
+        self._observer: Observer = self.single.observer
+        self._copies = np.arange(self.n_envs)
+        if device is not None:
+            import torch
+
+            self._copies = torch.arange(self.n_envs, device=device)
+        self.seed(None)
+
+    def seed(self, seed: int | None) -> None:
+        self._seed, self._next_round = resolve_seed(seed), 0
+
+    def begin(self) -> None:
+        self.deal = self.game.deal(self._seed, self._copies + self._next_round)
+        self._next_round += self.n_envs
+        self.phase = SPEAKING
+        self._messages = self.heard = self._answers = None
+
+    def speak(self, messages: Array) -> None:
+        """`[copy, position]`"""
+        self._require(SPEAKING)
+        self._messages = self._checked(self.single.message_reader, SPEAKER, messages, ())
+        self.heard = self.game.channel.transmit(self._messages)
+        self.phase = LISTENING
+
+    def answer(self, answers: Array) -> Outcome:
+        """`[copy, listener, entry]`, or `[copy, listener]` in discrimination."""
+        self._require(LISTENING)
+        listeners = (self.game.audience.size,)
+        self._answers = self._checked(self.single.answer_reader, "a listener", answers, listeners)
+        outcome = self.game.score(self.deal, self._answers)
+        if self.recorder is not None:
+            self.recorder.add_batch(self.deal.targets, self._messages, self._answers, outcome)
+        self.phase = OVER
+        return outcome
+
+    def _require(self, phase: int) -> None:
+        if self.phase != phase:
+            raise RuntimeError("the round is over or has not begun: call reset() before step()")
+
+    def _checked(self, reader: Any, agent: str, actions: Array, agents: tuple[int, ...]) -> Array:
+        checked = reader.check(agent, actions, (self.n_envs, *agents))
+        return namespace(self._copies).asarray(checked, device=self._copies.device)
+
+    def speaker_observations(self) -> Observation:
+        seen = self._observer.speaker(self.deal)
+        set_turn(seen, float(self.phase == SPEAKING))
+        return seen
+
+    def listener_observations(self) -> Observation:
+        seen = self._observer.listeners(self.deal)
+        set_turn(seen, float(self.phase == LISTENING))
+        if self.heard is not None:
+            self._observer.write_message(seen, self.heard)
+        return seen
+
+    def state(self) -> Array:
+        return state_of(self.game, self.deal, self.phase, self.heard)
+
+    def scene(self, copy: int) -> Scene:
+        deal = type(self.deal)(*(x if x is None else to_numpy(x) for x in self.deal.at(copy)))
+        said = (x if x is None else to_numpy(x[copy]) for x in (self._messages, self._answers))
+        return Scene(self.game, deal, *said)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self.seed(None)  # copies must not share rounds

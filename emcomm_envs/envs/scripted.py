@@ -1,0 +1,37 @@
+"""A perfectly compositional language, for an agent to learn to speak or to understand."""
+
+import numpy as np
+
+from emcomm_envs.game import Deal, Game
+
+
+class ScriptedLanguage:
+    """A message is each attribute's value in turn, in as many digits as it needs."""
+
+    def __init__(self, game: Game) -> None:
+        self._sizes = np.array(list(game.world.attributes.values()))
+        self._first = int(game.channel.eos)  # symbol 0 is not a digit if it ends a message
+        self._base = game.channel.vocab_size - self._first
+        self._length = game.channel.message_length
+        if self._base < 2:
+            raise ValueError("the scripted language needs two symbols besides EOS: raise vocab_size")
+        widths = [sum(self._base**k < size for k in range(64)) for size in self._sizes.tolist()]
+        if sum(widths) > self._length:
+            raise ValueError(f"the scripted language needs a message_length of {sum(widths)}")
+        self._attribute = np.repeat(np.arange(len(widths)), widths)
+        self._place = np.concatenate([self._base ** np.arange(width)[::-1] for width in widths])
+
+    def say(self, items: np.ndarray) -> np.ndarray:
+        messages = np.zeros((*items.shape[:-1], self._length), np.int64)
+        digits = items[..., self._attribute] // self._place % self._base
+        messages[..., : len(self._place)] = digits + self._first
+        return messages
+
+    def answer(self, heard: np.ndarray, deal: Deal, listener: int) -> np.ndarray:
+        """`[round, entry]`, from the message and this listener's candidates alone."""
+        digits = np.maximum(heard[..., : len(self._place)] - self._first, 0)
+        owners = self._attribute[:, None] == np.arange(len(self._sizes))
+        values = (digits * self._place) @ owners % self._sizes
+        if deal.candidates is None:
+            return values
+        return (deal.candidates[:, listener] == values[:, None]).sum(-1).argmax(-1)[:, None]

@@ -1,0 +1,1 @@
+"""One module for each external trainer, imported only on demand."""

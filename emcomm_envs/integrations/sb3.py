@@ -1,0 +1,146 @@
+"""Stable-Baselines3: native vector envs, a features extractor and a callback."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Space
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.vec_env import VecEnv
+
+from emcomm_envs.envs.batched import BatchedGame
+from emcomm_envs.envs.observations import Observation, Policy, unstack
+from emcomm_envs.envs.seat import Partners, Seat
+from emcomm_envs.envs.state import SPEAKING
+from emcomm_envs.game import Game
+from emcomm_envs.integrations.sb3_features import ItemFeatures
+from emcomm_envs.language.recorder import Recorder
+from emcomm_envs.metrics import UndefinedScoreWarning
+from emcomm_envs.wrappers.uniform import UniformLayout
+
+__all__ = ["AgentVecEnv", "ItemFeatures", "LanguageCallback", "SharedPolicyVecEnv", "as_policy"]
+
+
+def as_policy(model: Any, deterministic: bool = True) -> Policy:
+    """A model as a policy for `evaluate`, or, if not deterministic, as a partner in training."""
+    return lambda observation: model.predict(observation, deterministic=deterministic)[0]
+
+
+class _GameVecEnv(VecEnv):
+    render_mode = None
+
+    def __init__(self, rounds: BatchedGame, num_envs: int, seen: Space, action: Space) -> None:
+        self.rounds, self.game, self.recorder = rounds, rounds.game, rounds.recorder
+        super().__init__(num_envs, seen, action)
+
+    def _begin(self) -> Observation:
+        raise NotImplementedError
+
+    def reset(self) -> Observation:
+        if self._seeds[0] is not None:
+            self.rounds.seed(int(self._seeds[0]))
+        self._reset_seeds()
+        return self._begin()
+
+    def step_async(self, actions: np.ndarray) -> None:
+        self._actions = np.asarray(actions)
+
+    def _ended(self, last: Observation, rewards: np.ndarray) -> Any:
+        infos = [{"terminal_observation": one, "TimeLimit.truncated": False} for one in unstack(last)]
+        return self._begin(), rewards, np.ones(self.num_envs, bool), infos
+
+    def close(self) -> None:
+        pass
+
+    def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
+        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
+        raise AttributeError("the copies share one game: make a new env to change an option")
+
+    def env_method(self, method_name: str, *args: Any, **kwargs: Any) -> list[Any]:
+        raise AttributeError("the copies are rows of arrays, and have no methods of their own")
+
+    def env_is_wrapped(self, wrapper_class: type, indices: Any = None) -> list[bool]:
+        return [False for _ in self._get_indices(indices)]
+
+
+class SharedPolicyVecEnv(_GameVecEnv):
+    """Every agent of `n_envs` games as a row, with the spaces of `UniformSpaces`."""
+
+    def __init__(self, n_envs: int, record: bool = False, **options: Any) -> None:
+        rounds = BatchedGame(Game.create(**options), n_envs, record)
+        self._layout = layout = UniformLayout(rounds.single)
+        self._shape = (n_envs, len(layout.agents))
+        super().__init__(rounds, n_envs * self._shape[1], layout.observation_space, layout.action_space)
+
+    def _observe(self) -> Observation:
+        layout, rounds, shared = self._layout, self.rounds, self._layout.blank(self._shape)
+        listeners = np.arange(1, self._shape[1])
+        layout.write(shared, np.s_[:, 0], 0, "speaker", rounds.speaker_observations())
+        layout.write(shared, np.s_[:, 1:], listeners, "listener", rounds.listener_observations())
+        if layout.flat:
+            return shared.reshape(self.num_envs, -1)
+        return {name: x.reshape(self.num_envs, *x.shape[2:]) for name, x in shared.items()}
+
+    def _begin(self) -> Observation:
+        self.rounds.begin()
+        return self._observe()
+
+    def step_wait(self) -> Any:
+        actions, rewards = self._actions.reshape(*self._shape, -1), np.zeros(self._shape, np.float32)
+        if self.rounds.phase == SPEAKING:
+            self.rounds.speak(actions[:, 0, self._layout.message_slot])
+            infos: list[dict] = [{} for _ in range(self.num_envs)]
+            return self._observe(), rewards.ravel(), np.zeros(self.num_envs, bool), infos
+        outcome = self.rounds.answer(actions[:, 1:, self._layout.answer_slot])
+        rewards[:, 0], rewards[:, 1:] = outcome.speaker_reward, outcome.rewarded
+        return self._ended(self._observe(), rewards.ravel())
+
+
+class AgentVecEnv(_GameVecEnv):
+    """One agent's side of `n_envs` games, for one policy for each agent.
+
+    `partners` are given a batch of observations. A dict of them may be filled in later.
+    """
+
+    def __init__(
+        self, agent: str, n_envs: int, partners: Partners = None, record: bool = False, **options: Any
+    ) -> None:
+        rounds = BatchedGame(Game.create(**options), n_envs, record)
+        self._seat = seat = Seat(rounds, agent, partners, batched=True)
+        super().__init__(rounds, n_envs, seat.observation_space, seat.action_space)
+
+    def _begin(self) -> Observation:
+        return self._seat.begin()
+
+    def step_wait(self) -> Any:
+        rewards = self._seat.act(self._actions)
+        return self._ended(self._seat.observe(), rewards)
+
+
+class LanguageCallback(BaseCallback):
+    """Logs the recorded language's scores under `language/`, at most once in `every` timesteps."""
+
+    def __init__(self, every: int = 10_000) -> None:
+        super().__init__()
+        self._every, self._due = every, 0
+
+    def _init_callback(self) -> None:
+        if not self.training_env.has_attr("recorder") or None in self.training_env.get_attr("recorder"):
+            raise ValueError("LanguageCallback needs an env made with record=True")
+
+    def _on_step(self) -> bool:
+        return True
+
+    def _on_rollout_end(self) -> None:
+        if self.num_timesteps < self._due:
+            return
+        recorder = Recorder.merged(dict.fromkeys(self.training_env.get_attr("recorder")))
+        if recorder.n_rounds:
+            self._due = self.num_timesteps + self._every
+            with warnings.catch_warnings(action="ignore", category=UndefinedScoreWarning):
+                scores = recorder.scores()
+            for name, value in scores.items():
+                if not np.isnan(value):
+                    self.logger.record(f"language/{name}", value)

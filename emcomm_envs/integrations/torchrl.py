@@ -1,0 +1,104 @@
+"""TorchRL: a native batched env on any device."""
+
+from typing import Any
+
+import torch
+from gymnasium.spaces import Dict
+from tensordict import TensorDict
+from torchrl.data import Bounded, Categorical, Composite, MultiCategorical, Unbounded
+from torchrl.envs import EnvBase
+
+from emcomm_envs.envs.batched import BatchedGame
+from emcomm_envs.envs.observations import Observation
+from emcomm_envs.envs.state import OVER, SPEAKING
+from emcomm_envs.game import Game
+
+_DONE = ("done", "terminated", "truncated")
+
+
+class TorchRLEnv(EnvBase):
+    """`n_envs` games in lockstep, with the groups and keys of TorchRL's `PettingZooWrapper`."""
+
+    def __init__(
+        self, n_envs: int, device: Any = "cpu", record: bool = False, return_state: bool = False, **options: Any
+    ) -> None:
+        super().__init__(device=device, batch_size=torch.Size([n_envs]))
+        # On a CPU, NumPy is quicker at these sizes and shares its memory with torch.
+        self.rounds = BatchedGame(Game.create(**options), n_envs, record, None if self.device.type == "cpu" else self.device)
+        self.game, self.recorder = self.rounds.game, self.rounds.recorder
+        single, self._return_state = self.rounds.single, return_state
+        self.group_map = {"speaker": single.possible_agents[:1], "listener": single.listeners}
+        self._shapes = {group: (n_envs, len(names)) for group, names in self.group_map.items()}
+
+        def by_group(parts: Any, **shared: Any) -> Composite:
+            groups = {g: Composite(parts(self.group_map[g][0], s), shape=s) for g, s in self._shapes.items()}
+            return Composite(groups | shared, shape=self.batch_size, device=self.device)
+
+        def flags(shape: tuple[int, ...]) -> dict[str, Any]:
+            return {key: Categorical(2, (*shape, 1), dtype=torch.bool) for key in _DONE}
+
+        state = {"state": _spec(single.state_space, (n_envs,))} if return_state else {}
+        self.full_observation_spec = by_group(
+            lambda agent, shape: {"observation": _spec(single.observation_space(agent), shape)}, **state
+        )
+        self.full_action_spec = by_group(
+            lambda agent, shape: {"action": _action_spec(single.action_space(agent), shape)}
+        )
+        self.full_reward_spec = by_group(lambda _, shape: {"reward": Unbounded((*shape, 1))})
+        self.full_done_spec = by_group(lambda _, shape: flags(shape), **flags((n_envs,)))
+
+    def _set_seed(self, seed: int | None) -> None:
+        self.rounds.seed(seed)
+
+    def _reset(self, tensordict: TensorDict | None = None, **kwargs: Any) -> TensorDict:
+        mask = None if tensordict is None else tensordict.get("_reset", None)
+        if mask is not None and not mask.all():
+            raise ValueError("the copies move in lockstep, so they can only be reset together")
+        self.rounds.begin()
+        return self._situation({})
+
+    def _step(self, tensordict: TensorDict) -> TensorDict:
+        if self.rounds.phase == SPEAKING:
+            self.rounds.speak(tensordict["speaker", "action"][:, 0])
+            rewards = {g: torch.zeros(s, device=self.device) for g, s in self._shapes.items()}
+        else:
+            outcome = self.rounds.answer(tensordict["listener", "action"])
+            rewards = {"speaker": outcome.speaker_reward[:, None], "listener": outcome.rewarded}
+        return self._situation(rewards)
+
+    def _situation(self, rewards: dict[str, Any]) -> TensorDict:
+        rounds = self.rounds
+        seen = {"speaker": rounds.speaker_observations(), "listener": rounds.listener_observations()}
+        content = self._flags(tuple(self.batch_size))
+        for group, shape in self._shapes.items():
+            parts = self._flags(shape) | {"observation": self._tensors(seen[group], shape, group == "speaker")}
+            if rewards:
+                parts["reward"] = torch.as_tensor(rewards[group], dtype=torch.float32)[..., None]
+            content[group] = TensorDict(parts, shape, self.device)
+        if self._return_state:
+            content["state"] = torch.as_tensor(rounds.state())
+        return TensorDict(content, self.batch_size, self.device)
+
+    def _flags(self, shape: tuple[int, ...]) -> dict[str, Any]:
+        over = self.rounds.phase == OVER
+        values = zip(_DONE, (over, over, False), strict=True)
+        return {key: torch.full((*shape, 1), value, device=self.device) for key, value in values}
+
+    def _tensors(self, seen: Observation, shape: tuple[int, ...], add_axis: bool) -> Any:
+        if isinstance(seen, dict):
+            parts = {name: self._tensors(part, shape, add_axis) for name, part in seen.items()}
+            return TensorDict(parts, shape, self.device)
+        return torch.as_tensor(seen[:, None] if add_axis else seen)
+
+
+def _spec(space: Any, batch: tuple[int, ...]) -> Any:
+    if isinstance(space, Dict):
+        return Composite({name: _spec(part, batch) for name, part in space.items()}, shape=batch)
+    low, high = (torch.as_tensor(x).expand(*batch, *space.shape) for x in (space.low, space.high))
+    return Bounded(low, high, dtype=low.dtype)
+
+
+def _action_spec(space: Any, batch: tuple[int, ...]) -> Any:
+    if not space.shape:
+        return Categorical(int(space.n), batch)
+    return MultiCategorical(space.nvec.tolist(), (*batch, *space.shape))

@@ -1,0 +1,102 @@
+"""Every score that a corpus allows, each beside its value for a shuffled language."""
+
+import math
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from typing import Any, Literal
+
+import numpy as np
+
+from emcomm_envs import checks, metrics
+from emcomm_envs.language.corpus import Corpus
+from emcomm_envs.metrics.distances import Distance
+from emcomm_envs.metrics.inputs import is_continuous
+
+_OF_CATEGORIES: dict[str, Callable[[Any, Any], float]] = {
+    "posdis": metrics.posdis,
+    "bosdis": metrics.bosdis,
+    "context_independence": metrics.context_independence,
+    "concept_best_matching": metrics.concept_best_matching,
+    "conflict_count": metrics.conflict_count,
+    "tree_reconstruction_error": metrics.tree_reconstruction_error,
+    "ambiguity": metrics.ambiguity,
+    "synonymy": metrics.synonymy,
+    "adjusted_mutual_information": metrics.adjusted_mutual_information,
+}
+_MOST_SHUFFLES, _SHUFFLED_ROWS = 20, 10_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoreOptions:
+    meaning_distance: Distance | None = None
+    """For TopSim: hamming (the default), euclidean or cosine."""
+    message_distance: Distance = "edit"
+    """For TopSim: edit, edit-max, levenshtein or hamming."""
+    correlation: Literal["spearman", "pearson"] = "spearman"
+    seed: int = 0
+    """For shuffles, resampling and sampling."""
+
+
+@dataclass(frozen=True)
+class Scorecard:
+    scores: dict[str, float]
+    shuffled: dict[str, float]
+    """The same scores with messages dealt to meanings at random: what chance and bias give."""
+    notes: list[str]
+    """Why a score is undefined, and what was sampled."""
+
+    def as_dict(self) -> dict[str, Any]:
+        return {**self.scores, "shuffled": self.shuffled, "notes": self.notes}
+
+
+def scorecard(corpus: Corpus, **given: Any) -> Scorecard:
+    """The options are those of `ScoreOptions`."""
+    checks.known_options(given, [field.name for field in fields(ScoreOptions)])
+    options, said = ScoreOptions(**given), corpus.said
+    shuffles: list[dict[str, float]] = []
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", metrics.UndefinedScoreWarning)
+        scores = _against_meanings(corpus, options, infer=True) if corpus.attribute_names else {}
+        scores |= {
+            "n_messages": len(corpus),
+            "mean_length": float(said.lengths.mean()),
+            "message_entropy": metrics.message_entropy(said),
+            "length_frequency_correlation": metrics.length_frequency_correlation(said),
+            "boundaries_per_message": float(metrics.word_boundaries(said).sum() / len(corpus)),
+        }
+        notes = list(dict.fromkeys(str(warning.message) for warning in caught))
+        random = np.random.default_rng(options.seed)
+        count = min(max(_SHUFFLED_ROWS // len(corpus), 1), _MOST_SHUFFLES)
+        for _ in range(count if corpus.attribute_names else 0):
+            dealt = said.take(random.permutation(len(corpus)))
+            shuffles.append(_against_meanings(Corpus(corpus.meanings, dealt, **corpus.details), options))
+    if "topsim_items" in scores:
+        notes.append(
+            f"TopSim was sampled: {scores['topsim_items']:,} of {len(corpus):,} items, "
+            f"standard error {scores['topsim_error']:.4f}"
+        )
+    if corpus.attribute_names and "posdis" not in scores:
+        notes.append("The meanings are continuous, so scores that need categories are left out")
+    shuffled = {
+        name: float(np.mean([one.get(name, math.nan) for one in shuffles]))
+        for name in (shuffles[0] if shuffles else ())
+    }
+    return Scorecard(scores, shuffled, notes)
+
+
+def _against_meanings(corpus: Corpus, options: ScoreOptions, infer: bool = False) -> dict[str, float]:
+    meanings, distance = corpus.comparable_meanings()
+    how = options.meaning_distance or distance, options.message_distance, options.correlation
+    estimate = corpus.topsim(*how, seed=options.seed)
+    scores = {"topsim": estimate.value}
+    if infer:
+        found = metrics.topsim_inference(meanings, corpus.said, *how, seed=options.seed, estimate=estimate)
+        scores |= {"topsim_low": found.low, "topsim_high": found.high, "topsim_p": found.p_value}
+        scores |= estimate.sampling(len(corpus))
+    if is_continuous(meanings):
+        return scores
+    scores |= {name: score(meanings, corpus.said) for name, score in _OF_CATEGORIES.items()}
+    shared = metrics.mutual_information(meanings, corpus.said).tolist()
+    names = (f"mutual_information/{name}" for name in corpus.attribute_names)
+    return scores | dict(zip(names, shared, strict=True)) | corpus.script_scores()

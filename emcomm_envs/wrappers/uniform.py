@@ -1,0 +1,85 @@
+"""The same spaces for every agent, as one shared policy needs."""
+
+import copy
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete, Space
+
+from emcomm_envs.envs.actions import ActionReader
+from emcomm_envs.envs.observations import Observation
+from emcomm_envs.envs.parallel import SPEAKER
+from emcomm_envs.wrappers.base import ReshapingWrapper
+
+_ROLES = ("speaker", "listener")
+
+
+class UniformLayout:
+    """An observation is the agent's one-hot number, a speaker's slot and a listener's slot, with
+    the other role's slot at zero. An action is a message followed by an answer."""
+
+    def __init__(self, env: Any) -> None:
+        self.agents = env.possible_agents
+        self._seen = dict(zip(_ROLES, map(env.observation_space, self.agents), strict=False))
+        self.flat = isinstance(self._seen["speaker"], Box)
+        boxes: dict[str, Any] = {"agent": Box(0, 1, (len(self.agents),), np.float32)}
+        for role, space in self._seen.items():
+            for name, box in [("", space)] if self.flat else space.items():
+                low, high = np.minimum(box.low, 0), np.maximum(box.high, 0)
+                boxes[f"{role}_{name}"] = Box(low, high, dtype=box.dtype)
+        self._boxes = boxes
+        self.observation_space: Space = Dict(boxes)
+        if self.flat:
+            bounds = zip(*((box.low, box.high) for box in boxes.values()), strict=True)
+            self.observation_space = Box(*map(np.concatenate, bounds))
+            ends = np.cumsum([box.shape[0] for box in boxes.values()]).tolist()
+            self._slots = dict(zip(boxes, map(slice, [0, *ends], ends), strict=False))
+
+        spaces = [env.action_space(agent) for agent in self.agents[:2]]
+        self.sizes = [np.ravel(space.n if isinstance(space, Discrete) else space.nvec) for space in spaces]
+        self.message_slot, self.answer_slot = slice(len(self.sizes[0])), slice(len(self.sizes[0]), None)
+        self.action_space: Space = MultiDiscrete(np.concatenate(self.sizes))
+        if all(isinstance(space, Discrete) for space in spaces):
+            self.action_space = Discrete(int(np.max(self.sizes)))
+
+    def blank(self, batch: tuple[int, ...]) -> Observation:
+        if self.flat:
+            return np.zeros((*batch, *self.observation_space.shape), np.float32)  # type: ignore[misc]
+        return {name: np.zeros((*batch, *box.shape), box.dtype) for name, box in self._boxes.items()}
+
+    def write(self, shared: Observation, where: Any, agents: Any, role: str, seen: Observation) -> None:
+        """Put what `agents` (their numbers) see at `where` in a blank."""
+        parts = {"agent": np.equal.outer(agents, np.arange(len(self.agents)))}
+        parts |= {f"{role}_{name}": x for name, x in ([("", seen)] if self.flat else seen.items())}
+        for name, part in parts.items():
+            (shared[..., self._slots[name]] if self.flat else shared[name])[where] = part
+
+
+class UniformSpaces(ReshapingWrapper):
+    """Gives every agent the spaces of `UniformLayout`.
+
+    Where all actions are `Discrete`, they become the largest of them, and wrap around.
+    """
+
+    def __init__(self, env: Any) -> None:
+        self._layout = layout = UniformLayout(env)
+        space: Any = layout.action_space
+        self._reader = ActionReader([], np.ravel(space.nvec if space.shape else space.n).tolist(), space.shape)
+        super().__init__(env)
+
+    def _observation_space(self, agent: str, inner: Any) -> Space:
+        return copy.deepcopy(self._layout.observation_space)
+
+    def _action_space(self, agent: str, inner: Any) -> Space:
+        return copy.deepcopy(self._layout.action_space)
+
+    def _observation(self, agent: str, inner: Observation) -> Observation:
+        shared, number = self._layout.blank(()), self._layout.agents.index(agent)
+        self._layout.write(shared, ..., number, _ROLES[agent != SPEAKER], inner)
+        return shared
+
+    def _action(self, agent: str, outer: Any) -> Any:
+        layout, action = self._layout, self._reader.check(agent, outer)
+        if isinstance(layout.action_space, Discrete):
+            return (action % layout.sizes[agent != SPEAKER])[0]
+        return action[layout.message_slot if agent == SPEAKER else layout.answer_slot]
