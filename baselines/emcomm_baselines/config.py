@@ -1,6 +1,7 @@
 """Everything that decides a training run, and the presets. Importing this needs no torch."""
 
 import hashlib
+import os
 from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
@@ -9,10 +10,11 @@ from emcomm_envs import Game, checks, noise
 from emcomm_envs.game import GameOptions
 from emcomm_envs.game.options import GAME_OPTIONS
 from emcomm_envs.storage import to_json
+from emcomm_envs.worlds.splits import ListedSplit
 
 _WORLD_OPTIONS = (
     *("n_attributes", "n_values", "shapes", "replicate_authors"),
-    *("test_fraction", "split_seed"),
+    *("data", "labels", "class_fraction", "validation_fraction", "test_fraction", "split_seed"),
 )
 _EXECUTION = ("out", "device", "compile", "checkpoint_seconds")
 """These change where and how fast a run happens, not what it is."""
@@ -31,6 +33,14 @@ class TrainConfig(GameOptions):
     """A folder of PNG files to use as the grid's shapes."""
     replicate_authors: bool | None = None
     """Restore the split, distractors, leaf wiring and scoring of the grid paper's code."""
+    data: str | None = None
+    """The file of the shapes3d or features world."""
+    labels: str | None = None
+    """A .npy file of class labels, for features that come without."""
+    class_fraction: float | None = None
+    """The share of the features' classes to train on (default: 0.1)."""
+    validation_fraction: float | None = None
+    """The share of those classes' items that picks the best checkpoint (default: 0.1)."""
     test_fraction: float | None = None
     """The share of items held out."""
     split_seed: int | None = None
@@ -54,6 +64,8 @@ class TrainConfig(GameOptions):
     estimator: Literal["reinforce", "gumbel"] = "reinforce"
     batch_size: int = 5120
     learning_rate: float = 0.001
+    shared_candidates: bool = False
+    """The rounds of a batch share their distractors, as very many candidates need."""
     length_cost: float = 0.0
     """The speaker's cost for each symbol, EOS included."""
 
@@ -121,6 +133,9 @@ class TrainConfig(GameOptions):
                 least = 0 if name.endswith("seed") else 1
                 number = checks.whole_number(name, value, least, noise.MAX_SEED)
                 object.__setattr__(self, name, number)
+        for name in ("shapes", "data", "labels", "teacher"):  # so that a run opens from anywhere
+            if getattr(self, name) is not None:
+                object.__setattr__(self, name, os.path.abspath(getattr(self, name)))
         if self.stop_accuracy is not None:
             checks.real_number("stop_accuracy", self.stop_accuracy, 0, 1)
         checks.whole_number("batch_size", self.batch_size, 2)
@@ -144,6 +159,12 @@ class TrainConfig(GameOptions):
         game = Game.create(**self.env_options)
         if self.length_cost and not game.channel.eos:
             raise ValueError("length_cost has no effect unless eos=True")
+        alike = game.options.distractors != "hard" and game.audience.cares.all()
+        if self.shared_candidates and not (game.task.n_candidates and alike and isinstance(game.split, ListedSplit)):
+            raise ValueError(
+                "shared_candidates needs discrimination with random distractors, full interests "
+                "and a world that can be listed"
+            )
         return game
 
     def identity(self) -> dict[str, Any]:
@@ -160,6 +181,8 @@ class TrainConfig(GameOptions):
         digest = hashlib.sha256(to_json(sorted(changes.items())).encode()).hexdigest()[:8]
         return Path("runs", f"{self.world}-{digest}", f"seed-{self.seed}")
 
+
+_PIXELS = TrainConfig(cnn="one-to-many", entropy_weight=1.0, cross_entropy_weight=0.0, precision="tf32")
 
 PRESETS = {
     "quick": TrainConfig(
@@ -185,6 +208,19 @@ PRESETS = {
         stop_accuracy=None,
         eval_every=368,
         eval_items=3000,
+    ),
+    "scenes": replace(_PIXELS, world="scenes"),
+    "shapes3d": replace(_PIXELS, world="shapes3d"),
+    "features": TrainConfig(
+        world="features",
+        item_embedding=500,
+        shared_candidates=True,
+        batch_size=2048,
+        entropy_weight=0.1,
+        cross_entropy_weight=0.2,
+        epochs=1000,
+        stop_accuracy=None,
+        precision="tf32",
     ),
 }
 

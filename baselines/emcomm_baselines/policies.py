@@ -85,6 +85,8 @@ def _weights(checkpoint: Checkpoint, agent: str, copy: int) -> dict[str, Tensor]
 def load_speaker(run: str | os.PathLike[str]) -> SpeakerPolicy:
     """From a run folder, or from its checkpoint file alone."""
     checkpoint = _checkpoint(run)
+    if checkpoint.architecture.taught:
+        raise ValueError(f"{run} trained only listeners: load the speaker of its teacher")
     network = Speaker(1, checkpoint.architecture)
     network.load_state_dict(_weights(checkpoint, "speaker.", 0))
     return SpeakerPolicy(checkpoint.architecture, network, hears=False)

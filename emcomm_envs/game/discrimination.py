@@ -52,6 +52,7 @@ class Discriminate(Task):
                 f" for a listener that sees {options.observation!r} and cares about {names}",
             )
         self._rings = Rings(items, classes, audience.interests, self.n_candidates, hard)
+        self._classes = Table(classes[audience.interests[0]])
         self._place_in_pool = Table(_places(split.items.host, items))
 
     def _require_room(self, most: int, whom: str) -> None:
@@ -61,11 +62,29 @@ class Discriminate(Task):
                 f"{most} candidates that are distinct and do not give the target away"
             )
 
-    def pose(self, keys: Array, tickets: Array, targets: Array) -> tuple[Array, Array]:
-        xp, count = namespace(keys), self.n_candidates
+    def _chance(self, keys: Array) -> tuple[Array, Array]:
+        """For each listener, the target's place and a random number for each candidate."""
+        count = self.n_candidates
         own_keys = noise.integers(keys, noise.CANDIDATES, self._n_listeners)
         bits = noise.integers(own_keys, noise.CANDIDATES, count + 1)
-        chosen, bits = bits[..., count:] % count, bits[..., :count]
+        return bits[..., count:] % count, bits[..., :count]
+
+    def pose_shared(self, keys: Array, tickets: Array) -> tuple[Array, Array]:
+        """One set for each listener. A target replaces its look-alike there, or else any member."""
+        assert self._rings is not None
+        xp, first = namespace(keys), keys[..., :1]
+        chosen, bits = self._chance(first)
+        anchor = noise.integers(first, noise.ARRANGEMENT, 1)[..., 0] % self._pool.size
+        drawn = self._rings.around(anchor, bits, chosen)
+        own = self._classes[self._place_in_pool[tickets[..., 0]]]
+        alike = self._classes[drawn] == own[..., None, None]
+        anywhere = noise.integers(keys, noise.CANDIDATES, self._n_listeners) % self.n_candidates
+        places = xp.where(alike.any(-1), xp.argmax(xp.astype(alike, xp.int8), axis=-1), anywhere)
+        return places[..., None], self._pool.rows(drawn[..., None])
+
+    def pose(self, keys: Array, tickets: Array, targets: Array) -> tuple[Array, Array]:
+        xp, count = namespace(keys), self.n_candidates
+        chosen, bits = self._chance(keys)
         if self._rings is not None:
             drawn = self._rings.around(self._place_in_pool[tickets[..., 0]], bits, chosen)
             return chosen, self._pool.rows(drawn[..., None])

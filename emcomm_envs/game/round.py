@@ -14,7 +14,6 @@ from emcomm_envs.game.discrimination import Discriminate
 from emcomm_envs.game.options import GAME_OPTIONS, GameOptions
 from emcomm_envs.game.tasks import Reconstruct, Task
 from emcomm_envs.worlds import WORLDS, World
-from emcomm_envs.worlds.splits import SPLITS
 
 MAX_SURVEYED = 100_000
 """Larger splits are evaluated on a fixed sample of this many items."""
@@ -55,10 +54,10 @@ class Game:
     def __init__(self, world: World, options: GameOptions, split: str = "train") -> None:
         self.world = world
         self.options = options.with_defaults(world)
-        self.split_name = checks.one_of("split", split, SPLITS)
+        self.split_name = checks.one_of("split", split, world.splits)
         self.split = world.split(split)
         if not self.split.size:
-            raise ValueError(f"the {split} split is empty: raise test_fraction")
+            raise ValueError(f"the {split} split is empty: raise the fraction that is held out")
         chosen: Any = self.options
         self.view = world.views[checks.one_of("observation", chosen.observation, world.views)]
         self.channel = Channel(chosen.vocab_size, chosen.message_length, chosen.eos)
@@ -66,7 +65,7 @@ class Game:
         self.task = self._task(chosen)
 
     def _task(self, chosen: Any) -> Task:
-        if checks.one_of("task", chosen.task, ("reconstruct", "discriminate")) == "discriminate":
+        if checks.one_of("task", chosen.task, self.world.tasks) == "discriminate":
             return Discriminate(self.world, self.split, self.audience, self.options, self.split_name)
         for name in ("n_candidates", "distractors"):
             if getattr(chosen, name) is not None:
@@ -95,19 +94,24 @@ class Game:
         """The rounds with these numbers. They depend on nothing but the seed and the number."""
         return self.deal_keys(noise.round_keys(seed, rounds))
 
-    def deal_keys(self, keys: Array, tickets: Array | None = None) -> Deal:
+    def deal_keys(self, keys: Array, tickets: Array | None = None, shared: bool = False) -> Deal:
+        """With `shared`, the rounds along the last axis have one set of candidates between them,
+        in which each round's target takes the place of its solution."""
         tickets = self.split.draw(keys) if tickets is None else tickets
         targets = self.split.rows(tickets)
-        solutions, candidates = self.task.pose(keys, tickets, targets)
+        if shared and isinstance(self.task, Discriminate):
+            solutions, candidates = self.task.pose_shared(keys, tickets)
+        else:
+            solutions, candidates = self.task.pose(keys, tickets, targets)
         return Deal(targets, self.audience.draw_groups(keys), solutions, candidates)
 
-    def survey(self, block: int, limit: int = MAX_SURVEYED, seed: int = 0) -> Iterator[Deal]:
+    def survey(self, block: int, limit: int = MAX_SURVEYED, seed: int = 0, shared: bool = False) -> Iterator[Deal]:
         """One round for each item of the split, `block` rounds at a time."""
         tickets = self.split.survey(limit)
         # Negative round numbers never come up in play.
         keys = noise.round_keys(seed, -1 - np.arange(len(tickets)))
         for start in range(0, len(tickets), block):
-            yield self.deal_keys(keys[start : start + block], tickets[start : start + block])
+            yield self.deal_keys(keys[start : start + block], tickets[start : start + block], shared)
 
     def score(self, deal: Deal, answers: Array) -> Outcome:
         """Judge `answers[..., listener, entry]`."""

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Hashable, Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -108,6 +109,11 @@ class Corpus:
                 )
         return cls(meanings, messages, eos=eos)
 
+    @cached_property
+    def is_categorical(self) -> bool:
+        """Whether the attributes are categories, as every score but TopSim needs."""
+        return self.take(slice(1)).comparable_meanings()[1] == "hamming" and not is_continuous(self.meanings)
+
     def comparable_meanings(self) -> tuple[np.ndarray, str]:
         """What TopSim compares the items by, and the distance that suits it."""
         if not self.attribute_names:
@@ -118,15 +124,15 @@ class Corpus:
     def topsim(self, meaning_distance: Distance | None = None, *how: Any, seed: int = 0) -> Estimate:
         """Exact for up to 20,000 items, or 5,000 with continuous meanings; sampled beyond."""
         meanings, usual = self.comparable_meanings()
-        limit = 5_000 if is_continuous(meanings) else 20_000
+        limit = 20_000 if self.is_categorical else 5_000
         distance = meaning_distance or usual
         return sampled_topsim(meanings, self.said, distance, *how, max_items=limit, seed=seed)  # type: ignore[misc]
 
     def scores(self) -> dict[str, float]:
         """TopSim, PosDis and BosDis. A TopSim from a sample comes with `topsim_error`."""
-        estimate, (meanings, _) = self.topsim(), self.comparable_meanings()
+        estimate, meanings = self.topsim(), self.meanings
         scores = {"topsim": estimate.value} | estimate.sampling(len(self))
-        if not is_continuous(meanings):
+        if self.is_categorical:
             scores |= {"posdis": posdis(meanings, self.said), "bosdis": bosdis(meanings, self.said)}
         return scores | self.script_scores()
 

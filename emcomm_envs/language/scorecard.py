@@ -11,7 +11,6 @@ import numpy as np
 from emcomm_envs import checks, metrics
 from emcomm_envs.language.corpus import Corpus
 from emcomm_envs.metrics.distances import Distance
-from emcomm_envs.metrics.inputs import is_continuous
 
 _OF_CATEGORIES: dict[str, Callable[[Any, Any], float]] = {
     "posdis": metrics.posdis,
@@ -94,7 +93,7 @@ def _against_meanings(corpus: Corpus, options: ScoreOptions, infer: bool = False
         found = metrics.topsim_inference(meanings, corpus.said, *how, seed=options.seed, estimate=estimate)
         scores |= {"topsim_low": found.low, "topsim_high": found.high, "topsim_p": found.p_value}
         scores |= estimate.sampling(len(corpus))
-    if is_continuous(meanings):
+    if not corpus.is_categorical:
         return scores
     scores |= {name: score(meanings, corpus.said) for name, score in _OF_CATEGORIES.items()}
     shared = metrics.mutual_information(meanings, corpus.said).tolist()

@@ -136,14 +136,14 @@ def _geometric(points: np.ndarray, name: str) -> Pairs:
             f"cosine distance is undefined for the all-zero row {squares.argmin()}: "
             "use 'hamming' for attribute values"
         )
-    if not whole:
+    if not whole and points.shape[1] <= 64:  # beyond that, matrix products are far faster
         from scipy.spatial import distance
 
         return Pairs(lambda rows, columns: distance.cdist(points[rows], points[columns], name))
-    if 4 * largest < _MAX_LEVELS and (name == "euclidean" or squares.min() == largest):
+    if whole and 4 * largest < _MAX_LEVELS and (name == "euclidean" or squares.min() == largest):
         steps = np.arange(4 * largest + 1)
         levels = np.sqrt(steps) if name == "euclidean" else steps / (2 * largest)
         return Pairs(lambda r, c: squared_distances(r, c).astype(np.uint16), levels)
     if name == "cosine":
         return Pairs(cosine_distances)
-    return Pairs(lambda rows, columns: np.sqrt(squared_distances(rows, columns)))
+    return Pairs(lambda rows, columns: np.sqrt(squared_distances(rows, columns).clip(0)))

@@ -16,6 +16,8 @@ class World(ABC):
     name: ClassVar[str]
     defaults: ClassVar[Mapping[str, Any]] = {}
     """Game options that differ from the one-to-many paper's."""
+    splits: ClassVar[tuple[str, ...]] = ("train", "test", "all")
+    tasks: ClassVar[tuple[str, ...]] = ("reconstruct", "discriminate")
     language_split: ClassVar[str] = "all"
     """The items whose messages make up a trained language."""
     attribute_groups: ClassVar[Mapping[str, tuple[str, ...]]] = {}
@@ -34,7 +36,7 @@ class World(ABC):
 
     @abstractmethod
     def split(self, name: str) -> Split:
-        """The items of `"train"`, `"test"` or `"all"`."""
+        """The items of one of `splits`."""
 
     def describe(self, item: np.ndarray) -> str:
         return " ".join(map(str, item))

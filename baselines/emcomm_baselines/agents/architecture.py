@@ -21,3 +21,5 @@ class Architecture:
     cnn: str
     relaxed: bool
     """Trained on soft symbols, which changes only how the embeddings start."""
+    taught: bool = False
+    """The listeners learned a teacher's language, so the speaker was never trained."""

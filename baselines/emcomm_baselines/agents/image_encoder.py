@@ -83,7 +83,13 @@ class ImageEncoder(nn.Module):
         self.size = design.channels[1] * (height // shrink) * (width // shrink)
 
     def forward(self, view: dict[str, Tensor]) -> Tensor:
-        copies, count = view["image"].shape[:2]
-        pixels = view["image"].permute(1, 0, 4, 2, 3).flatten(1, 2)
+        pixels = view["image"]
+        if eager_on_cpu(pixels) and self.blocks[0].norm is None:  # a few at a time stay in cache
+            return torch.cat([self._encode(few) for few in pixels.split(128, dim=1)], dim=1)
+        return self._encode(pixels)
+
+    def _encode(self, pixels: Tensor) -> Tensor:
+        copies, count = pixels.shape[:2]
+        pixels = pixels.permute(1, 0, 4, 2, 3).flatten(1, 2)
         images = pixels.to(self.blocks[0].weight.dtype, memory_format=torch.contiguous_format).div_(255)
         return self.blocks(images).reshape(count, copies, self.size).transpose(0, 1)

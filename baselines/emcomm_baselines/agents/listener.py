@@ -1,5 +1,7 @@
 """A GRU listener that names attribute values, or scores candidates by a dot product."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -7,7 +9,7 @@ from emcomm_baselines.agents.architecture import Architecture
 from emcomm_baselines.agents.encoders import build_encoder
 from emcomm_baselines.agents.gru import GRU, Cell, Input, next_state
 from emcomm_baselines.agents.speaker import embedding_start
-from emcomm_baselines.agents.stacked import Linear, take_rows
+from emcomm_baselines.agents.stacked import Linear, product, take_rows
 from emcomm_envs.game.channel import EOS
 
 
@@ -18,20 +20,38 @@ class Listener(nn.Module):
         hidden = design.listener_hidden_size
         sizes = design.vocab_size, design.listener_embedding, hidden
         self.gru = GRU(copies, *sizes, embedding_start(design))
-        self.encoder = build_encoder(copies, design, embed=True) if design.n_candidates else None
+        self.encoder: Any = build_encoder(copies, design, embed=True) if design.n_candidates else None
         n_logits = len(design.answer_sizes) * max(design.answer_sizes)
         self.head = Linear(copies, hidden, self.encoder.size if self.encoder else n_logits)
 
-    def forward(self, messages: Tensor, candidates: dict[str, Tensor] | None) -> Tensor:
+    def forward(
+        self,
+        messages: Tensor,
+        candidates: dict[str, Tensor] | None,
+        targets: dict[str, Tensor] | None = None,
+        places: Tensor | None = None,
+    ) -> Tensor:
         """Logits `[copy, round, ending, entry, value]`.
 
         Hard messages have one ending. Soft ones that may end early have one for each position.
-        The parts of `candidates` are `[copy, round × candidate, ...]`.
+        The parts of `candidates` are `[copy, round × candidate, ...]`. With `places`, they are one
+        set for all rounds, in which each round puts its target at its place.
         """
-        encoded = None
-        if self.encoder is not None:
-            encoded = self.encoder(candidates).unflatten(1, (messages.shape[1], -1))
-        return self.answer(self.read(messages), encoded)
+        states = self.read(messages)
+        if self.encoder is None:
+            return self.answer(states, None)
+        if places is None:
+            return self.answer(states, self.encoder(candidates).unflatten(1, (states.shape[1], -1)))
+        assert candidates is not None
+        assert targets is not None
+        # Encoded together, so that batch statistics do not single the targets out.
+        both = {name: torch.cat([part, targets[name]], dim=1) for name, part in candidates.items()}
+        pool, own = self.encoder(both).split([self.design.n_candidates, states.shape[1]], dim=1)
+        queries = self.head(states)
+        logits = product(queries.flatten(1, 2), pool.mT).unflatten(1, queries.shape[1:3])
+        is_target = places[..., None, None] == torch.arange(pool.shape[1], device=places.device)
+        logits = torch.where(is_target, (queries * own[:, :, None]).sum(-1, keepdim=True), logits)
+        return logits.to(self.head.weight.dtype).unsqueeze(-2)
 
     def read(self, messages: Tensor) -> Tensor:
         """States `[copy, round, ending, hidden]`."""

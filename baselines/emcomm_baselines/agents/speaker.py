@@ -8,7 +8,7 @@ from torch import Tensor
 from emcomm_baselines.agents.architecture import Architecture
 from emcomm_baselines.agents.encoders import Informed, build_encoder
 from emcomm_baselines.agents.gru import GRU, Cell, next_state
-from emcomm_baselines.agents.stacked import Fill, Linear, Stacked, normal, uniform
+from emcomm_baselines.agents.stacked import Fill, Linear, Stacked, normal, take_rows, uniform
 
 Choose = Callable[[Tensor, int], Tensor]
 """From one position's logits, and that position, to symbols or to distributions over them."""
@@ -36,10 +36,15 @@ class Speaker(Stacked):
         self.add("start", (1, design.speaker_embedding), normal(0.01))
         self.output = Linear(copies, design.hidden_size, design.vocab_size)
 
-    def forward(self, view: dict[str, Tensor], choose: Choose = greedy) -> tuple[Tensor, Tensor]:
-        """The message `[copy, round, position]` (`[..., symbol]` if soft) and its logits."""
+    def forward(self, view: dict[str, Tensor], choose: Choose = greedy, slots: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """The message `[copy, round, position]` (`[..., symbol]` if soft) and its logits.
+
+        With `slots`, `view` shows each item once, and they say which is each round's.
+        """
         cell = Cell(self.gru)
         recurrent, state = cell.start_from(self.encoder(view), self.initial)
+        if slots is not None:
+            recurrent, state = take_rows(recurrent.float(), slots), take_rows(state.float(), slots)
         previous = cell.constant(self.start, state.shape[1])
         symbols, logits = [], []
         for position in range(self.message_length):

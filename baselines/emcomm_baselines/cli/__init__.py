@@ -11,6 +11,8 @@ COMMANDS = {
     "train": "train a speaker and listeners",
     "score": "score a language in a file or a run folder",
     "report": "write an HTML page about a language",
+    "embed": "turn a folder of pictures into a features file",
+    "download": "fetch the 3dshapes data set",
     "study": "run a paper's experiment, or your own, over conditions and seeds",
 }
 

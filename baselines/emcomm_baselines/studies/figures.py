@@ -50,7 +50,8 @@ def _draw_means(axes: Axes, rows: pd.DataFrame, first: bool) -> None:
 
 
 def _draw_curves(axes: Axes, plan: Plan, name: str, first: bool) -> None:
-    for label, runs in plan.items():
+    pupils = {label: runs for label, runs in plan.items() if runs[0].teacher}
+    for label, runs in (pupils or plan).items():
         logged = pd.DataFrame([row for run in runs for row in RunFolder(run.folder).metrics()])
         if name in logged:
             by_epoch = logged[name].astype(float).groupby(logged["epoch"])

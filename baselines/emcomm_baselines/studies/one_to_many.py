@@ -4,15 +4,9 @@ from typing import Any
 
 from emcomm_baselines.studies.study import Study
 
-SMALL = {
-    "n_values": 5,
-    "vocab_size": 5,
-    "hidden_size": 64,
-    "batch_size": 256,
-    "learning_rate": 0.003,
-    "epochs": 1000,
-}
-"""625 items, with as many messages for each as the paper has for its 10,000, up to a factor 2."""
+_SMALL_NETWORKS = {"hidden_size": 64, "batch_size": 256, "learning_rate": 0.003}
+SMALL = _SMALL_NETWORKS | {"n_values": 5, "entropy_weight": 0.75, "epochs": 800}
+"""625 items instead of 10,000."""
 
 _AT_SMALL = {"options": SMALL, "seeds": 5}
 
@@ -56,6 +50,31 @@ _TABLE_1 = {
 def _published(measures: tuple[str, ...], percentages: tuple[float, ...]) -> dict[str, list[float]]:
     shares = [value / 100 for value in percentages]
     return {measure: shares[2 * i : 2 * i + 2] for i, measure in enumerate(measures)}
+
+
+_TABLE_2_MEASURES = ("test_accuracy", "validation_accuracy", "train_accuracy", "topsim", "scramble_resistance")
+_TABLE_2 = {
+    1: (90.24, 2.2, 96.16, 0.2, 98.45, 0.2, 22.03, 1.8, 4.48, 0.9),
+    2: (94.03, 0.2, 97.59, 0.1, 98.04, 0.1, 20.79, 0.8, 6.20, 0.9),
+    5: (93.37, 0.3, 97.13, 0.1, 98.34, 0.1, 20.90, 1.0, 5.90, 0.9),
+    10: (93.16, 0.3, 96.96, 0.1, 98.32, 0.1, 19.73, 1.1, 5.66, 0.8),
+}
+_SMALL_FEATURES = {
+    "options": _SMALL_NETWORKS | {"item_embedding": 64, "n_candidates": 20, "epochs": 200},
+    "seeds": 3,
+}
+
+
+def _lessons(teachers: dict[str, Any], pupils: dict[str, Any]) -> dict[str, Any]:
+    """Each pupil learns each teacher's language, and is tested against learning the first's."""
+    lessons = {f"{pupil} from {teacher}": (pupil, teacher) for pupil in pupils for teacher in teachers}
+    return {
+        "conditions": teachers
+        | {label: pupils[pupil] | {"taught_by": teacher} for label, (pupil, teacher) in lessons.items()},
+        "versus": {label: f"{pupil} from {next(iter(teachers))}" for label, (pupil, _) in lessons.items()},
+        "measures": ("curve_area",),
+        "curves": ("train_accuracy",),
+    }
 
 
 _BOTH_PRESSURES = {
@@ -116,6 +135,48 @@ STUDIES = [
         description="One-to-many, figures 4 and 12: both pressures at once.",
         conditions=_BOTH_PRESSURES,
         versus={label: f"full, {label.split(', ')[1]}" for label in _BOTH_PRESSURES},
+        seeds=10,
+        small=_AT_SMALL,
+    ),
+    *(
+        Study(
+            name=f"{world}-interests",
+            description=f"One-to-many, figure 5{caveat}: interests, from pixels.",
+            preset=world,
+            **_formations(1, 2, 3, 4, 5),
+            seeds=20,
+            small={**_formations(1), "options": _SMALL_NETWORKS | {"epochs": 100}, "seeds": 3},
+        )
+        for world, caveat in (("shapes3d", ""), ("scenes", "'s design on our own scenes, not 3dshapes"))
+    ),
+    Study(
+        name="features-coordination",
+        description="One-to-many, table 2: coordination in discrimination. Needs --set data=FILE.",
+        preset="features",
+        conditions=_groups(10, *_TABLE_2),
+        measures=_TABLE_2_MEASURES,
+        published={f"group of {n}": _published(_TABLE_2_MEASURES, row) for n, row in _TABLE_2.items()},
+        seeds=10,
+        small=_SMALL_FEATURES,
+    ),
+    Study(
+        name="features-learnability",
+        description="One-to-many, figure 6: new listeners learn those languages. Needs --set data=FILE.",
+        preset="features",
+        **_lessons(_groups(10, 1, 2), {"new listener": {"epochs": 20, "eval_every": 20}}),
+        seeds=10,
+        small=_SMALL_FEATURES,
+    ),
+    Study(
+        name="learnability",
+        description="One-to-many, figure 10: new listeners learn partial- and full-interest languages.",
+        **_lessons(
+            {"full": {"n_listeners": 4}, "partial": {"interests": "partial"}},
+            {
+                "new Ki=1": {"interests": [[0]], "epochs": 100, "eval_every": 5},
+                "new Ki=4": {"epochs": 100, "eval_every": 5},
+            },
+        ),
         seeds=10,
         small=_AT_SMALL,
     ),

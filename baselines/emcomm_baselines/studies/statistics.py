@@ -50,6 +50,8 @@ def summarise(study: Study, plan: Plan) -> pd.DataFrame:
         if known:
             checks.one_of("measure", measure, known)
         for label, runs in plan.items():
+            if measure == "curve_area" and not runs[0].teacher:
+                continue
             versus = study.versus.get(label, next(iter(plan)))
             row: dict[str, Any] = {"measure": measure, "condition": label, "seeds": len(runs)}
             row["diverged"] = sum(result["diverged"] for result in results[label])

@@ -79,8 +79,7 @@ class Study:
             for i, seed in enumerate(seeds):
                 if teacher is not None:
                     checks.one_of("earlier condition", teacher, list(plan)[:-1])
-                    # Relative, so that the study's folder can move.
-                    options["teacher"] = f"../../{plan[teacher][i].folder.relative_to(root / 'runs').as_posix()}"
+                    options["teacher"] = str(plan[teacher][i].folder)
                 config = preset(self.preset, **options, seed=seed)
                 plan[label].append(replace(config, out=root / config.folder))
         return plan

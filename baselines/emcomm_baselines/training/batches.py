@@ -8,9 +8,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from emcomm_baselines.config import TrainConfig
+from emcomm_baselines.training.teacher import taught_messages
 from emcomm_envs import Game, noise
-from emcomm_envs.arrays import Array, arange, namespace
+from emcomm_envs.arrays import Array, Table, arange, namespace
 from emcomm_envs.game import Deal
+from emcomm_envs.worlds.splits import ListedSplit
 
 _BLOCK_BYTES = 2**22
 
@@ -19,9 +22,13 @@ class Batch(NamedTuple):
     deal: Deal
     """`[seed, round, ...]`"""
     targets: dict[str, Tensor]
-    """What speakers see: `[seed, round, ...]`."""
+    """What speakers see: `[seed, round, ...]`, or `[seed, item, ...]` if there are `slots`."""
+    slots: Tensor | None
+    """Each round's item among `targets`."""
     candidates: dict[str, Tensor] | None
     """What listeners see: `[seed × listener, round × candidate, ...]`."""
+    taught: Tensor | None
+    """A teacher's messages, in place of the speaker's."""
     speaker_noise: Tensor
     """Uniform, `[seed, round, position, ...]`."""
     listener_noise: Tensor
@@ -45,26 +52,42 @@ def uniform_noise(keys: Array, purpose: int, shape: tuple[int, ...]) -> Array:
 
 
 class Dealer:
-    def __init__(self, game: Game, batch_size: int, relaxed: bool) -> None:
-        self._game = game
-        self._batch_size = batch_size
-        self._speaker_shape = (game.channel.message_length, game.channel.vocab_size if relaxed else 1)
+    def __init__(self, config: TrainConfig, game: Game) -> None:
+        self._game, self._config = game, config
+        relaxed, channel = config.estimator == "gumbel", game.channel
+        self._speaker_shape = (channel.message_length, channel.vocab_size if relaxed else 1)
         self._listener_shape = (game.audience.size, 0 if relaxed else len(game.task.answer_sizes))
+        self._taught = self._every_item = None
+        if config.teacher is not None:
+            if not isinstance(game.split, ListedSplit):
+                raise ValueError("a teacher needs a world that is small enough to list")
+            self._taught = Table(taught_messages(config.teacher, game, game.split.items.host))
+        # Pixels are dear, so each is encoded once where no batch statistic would notice.
+        plain_cnn = config.cnn == "one-to-many" and not config.informed_speaker
+        repeats = game.split.size <= config.batch_size and not config.shared_candidates
+        if game.view.kind == "image" and plain_cnn and repeats and isinstance(game.split, ListedSplit):
+            self._every_item = game.split.items
 
     def __call__(self, seeds: Array, step: Array) -> Batch:
         """The batch of a step, or of an array of steps along leading axes."""
-        rounds = step[..., None, None] * self._batch_size + arange(self._batch_size, step)
-        keys = noise.round_keys(seeds[:, None], rounds)
-        deal = self._game.deal_keys(keys)
-        candidates = None
+        game, size, xp = self._game, self._config.batch_size, namespace(step)
+        keys = noise.round_keys(seeds[:, None], step[..., None, None] * size + arange(size, step))
+        tickets = game.split.draw(keys)
+        deal = game.deal_keys(keys, tickets, shared=self._config.shared_candidates)
+        targets, slots, candidates = deal.targets, None, None
+        if self._every_item is not None:
+            items, slots = self._every_item.like(keys), tickets[..., 0]
+            targets = xp.broadcast_to(items, (*keys.shape[:-1], *items.shape))
         if deal.candidates is not None:
             rows = deal.candidates.swapaxes(-4, -3)
-            copies = len(seeds) * self._game.audience.size
-            candidates = self._game.view(rows.reshape((*step.shape, copies, -1, rows.shape[-1])))
+            copies = len(seeds) * game.audience.size
+            candidates = game.view(rows.reshape((*step.shape, copies, -1, rows.shape[-1])))
         return Batch(
             deal,
-            self._game.view(deal.targets),
+            game.view(targets),
+            slots,
             candidates,
+            None if self._taught is None else self._taught[tickets[..., 0]],
             uniform_noise(keys, noise.SPEAKER, self._speaker_shape),
             uniform_noise(keys, noise.LISTENERS, self._listener_shape),
         )

@@ -1,81 +1,116 @@
 """Greedy evaluation of a team, on the same rounds as `emcomm_envs.evaluate`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 import torch
 from torch import Tensor
 
 from emcomm_baselines.agents.stacked import take_rows
+from emcomm_baselines.config import TrainConfig
 from emcomm_baselines.training.batches import map_arrays
+from emcomm_baselines.training.teacher import taught_messages
 from emcomm_baselines.training.team import Team
 from emcomm_envs import Game
 from emcomm_envs.arrays import row_ids
 from emcomm_envs.game import Deal
 from emcomm_envs.language.rounds import Rounds
+from emcomm_envs.metrics.listening import resistance, scrambled
 
 _BLOCK_FLOATS = {"cpu": 2**22, "cuda": 2**28}
+_SHARING_ROUNDS = 512
+
+
+@contextmanager
+def _evaluating(team: Team) -> Iterator[None]:
+    team.eval()
+    try:
+        with torch.no_grad():
+            yield
+    finally:
+        team.train()
 
 
 class Examiner:
     """Plays each item of a split once, with hard symbols and stored batch-norm statistics."""
 
-    def __init__(self, game: Game, max_items: int, device: torch.device) -> None:
+    def __init__(self, config: TrainConfig, game: Game, max_items: int, device: torch.device) -> None:
         self.game = game
         self._budget = _BLOCK_FLOATS[device.type]
-        [deal] = game.survey(max_items, max_items)
-        self.items = deal.targets
-        self._pool = self._picks = None
-        if deal.candidates is not None:
+        self._sharing = config.shared_candidates
+        size = _SHARING_ROUNDS if self._sharing else max_items
+        blocks = list(game.survey(size, max_items, shared=self._sharing))
+        self.items = np.concatenate([block.targets for block in blocks])
+        self._blocks: list[Deal] = [map_arrays(lambda x: torch.as_tensor(x, device=device), b) for b in blocks]
+        columns = zip(*(block[:3] for block in self._blocks), strict=True)
+        self._deal = Deal._make([*map(torch.cat, columns), None])
+        self._taught = self._pool = self._picks = None
+        if config.teacher is not None:
+            self._taught = torch.as_tensor(taught_messages(config.teacher, game, self.items), device=device)
+        if blocks[0].candidates is not None and not self._sharing:
             # An item is a candidate many times over, and is encoded once.
-            rows = deal.candidates.reshape(-1, deal.candidates.shape[-1])
+            rows = blocks[0].candidates.reshape(-1, self.items.shape[1])
             ids = row_ids(rows)
             pool = np.empty((ids.max() + 1, rows.shape[1]), np.int64)
             pool[ids] = rows
-            picks = ids.reshape(deal.candidates.shape[:-1]).swapaxes(0, 1)
+            picks = ids.reshape(blocks[0].candidates.shape[:-1]).swapaxes(0, 1)
             self._pool, self._picks = (torch.as_tensor(x, device=device) for x in (pool, picks))
-        self._deal: Deal = map_arrays(
-            lambda part: torch.as_tensor(part, device=device), deal._replace(candidates=None)
-        )
 
-    @torch.no_grad()
     def __call__(self, team: Team) -> list[Rounds]:
         """The rounds of each seed."""
-        team.eval()
-        try:
+        with _evaluating(team):
             messages = self._speak(team)
-            answers = self._answer(team, self.game.channel.transmit(messages))
-        finally:
-            team.train()
+            answers = torch.cat([beliefs.argmax(-1) for beliefs, _ in self._listen(team, messages)], 1)
         deal = map_arrays(lambda part: part.expand(len(team.seeds), *part.shape), self._deal)
         columns = [x.cpu().numpy() for x in (messages, answers, *self.game.score(deal, answers))]
         return [Rounds(self.items, *row) for row in zip(*columns, strict=True)]
 
+    def scramble_resistance(self, team: Team, played: list[Rounds]) -> list[float]:
+        """For each seed, over all of its listeners."""
+        said, eos = [rounds.messages for rounds in played], 0 if self.game.channel.eos else None
+        chances = []
+        with _evaluating(team):
+            for messages in (said, [scrambled(one, eos, seed=0) for one in said]):
+                heard = torch.as_tensor(np.stack(messages), device=self._deal.targets.device)
+                right = [team.log_probability(*block) for block in self._listen(team, heard)]
+                chances.append(torch.cat(right, 1).double().exp().cpu().numpy())
+        return [resistance(*pair) for pair in zip(*chances, strict=True)]
+
     def _rows(self, floats_per_row: int) -> int:
         return max(1, self._budget // floats_per_row)
 
-    def _views(self, items: Tensor, copies: int, hidden: int) -> "map[dict[str, Tensor]]":
-        def view(block: Tensor) -> dict[str, Tensor]:
-            return {name: x.expand(copies, *x.shape) for name, x in self.game.view(block).items()}
+    def _view(self, items: Tensor, copies: int) -> dict[str, Tensor]:
+        return {name: x.expand(copies, *x.shape) for name, x in self.game.view(items).items()}
 
+    def _views(self, items: Tensor, copies: int, hidden: int) -> Iterator[dict[str, Tensor]]:
         width = sum(part.low.size for part in self.game.view.parts.values()) + 3 * hidden
-        return map(view, items.split(self._rows(copies * width)))
+        return (self._view(block, copies) for block in items.split(self._rows(copies * width)))
 
     def _speak(self, team: Team) -> Tensor:
+        if self._taught is not None:
+            return self._taught.expand(len(team.seeds), -1, -1)
         views = self._views(self._deal.targets, len(team.seeds), team.design.hidden_size)
         return torch.cat([team.speaker(view)[0] for view in views], dim=1)
 
-    def _answer(self, team: Team, heard: Tensor) -> Tensor:
-        listeners, design = team.listeners, team.design
-        copies = len(team.seeds) * team.n_listeners
-        if listeners.encoder is not None:
-            assert self._pool is not None
+    def _listen(self, team: Team, messages: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
+        """Block by block, log probabilities `[seed, round, listener, entry, value]` and solutions."""
+        heard, n_seeds = self.game.channel.transmit(messages), len(team.seeds)
+        if self._sharing:
+            for deal, block in zip(self._blocks, heard.split(_SHARING_ROUNDS, 1), strict=True):
+                pools = {name: x.flatten(0, 1) for name, x in self._view(deal.candidates[0], n_seeds).items()}  # type: ignore[index]
+                own = self._view(deal.targets, n_seeds), deal.solutions.expand(n_seeds, -1, -1, -1)
+                yield team.listen(block, pools, own)[0], deal.solutions
+            return
+        listeners, design, copies = team.listeners, team.design, n_seeds * team.n_listeners
+        if self._pool is not None:
             views = self._views(self._pool, copies, design.item_embedding)
             encoded = torch.cat([listeners.encoder(view) for view in views], dim=1)
         width = 3 * design.listener_hidden_size + design.n_candidates * design.item_embedding
-        size, answers = self._rows(copies * width), []
+        size = self._rows(copies * width)
         for start in range(0, heard.shape[1], size):
-            block, candidates = slice(start, start + size), None
+            rounds, candidates = slice(start, start + size), None
             if self._picks is not None:
-                candidates = take_rows(encoded, self._picks[:, block].repeat(len(team.seeds), 1, 1))
-            logits = listeners.answer(listeners.read(team.broadcast(heard[:, block])), candidates)
-            answers.append(team.by_round(logits)[0].argmax(-1))
-        return torch.cat(answers, dim=1)
+                candidates = take_rows(encoded, self._picks[:, rounds].repeat(n_seeds, 1, 1))
+            logits = listeners.answer(listeners.read(team.broadcast(heard[:, rounds])), candidates)
+            yield team.by_round(logits.log_softmax(-1))[0], self._deal.solutions[rounds]

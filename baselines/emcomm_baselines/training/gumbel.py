@@ -45,9 +45,11 @@ class Gumbel(nn.Module):
             hard = torch.zeros_like(soft).scatter(-1, soft.argmax(-1, keepdim=True), 1.0)
             return hard + (soft - soft.detach())
 
-        messages, _ = team.speaker(batch.targets, speak)
-        cross_entropy = team.cross_entropy(team.listen(messages, batch.candidates), deal.solutions)
-        if game.channel.eos:
+        messages, _ = team.speak(batch, speak)
+        if batch.taught is not None:
+            messages = game.channel.transmit(messages)
+        cross_entropy = team.cross_entropy(team.hear(messages, batch), deal.solutions)
+        if game.channel.eos and batch.taught is None:
             if config.length_cost:
                 lengths = torch.arange(1, len(cross_entropy) + 1, device=messages.device)
                 cross_entropy = cross_entropy + config.length_cost * lengths.view(-1, 1, 1, 1)

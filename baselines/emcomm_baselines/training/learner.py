@@ -8,28 +8,17 @@ import torch
 from torch import Tensor
 
 from emcomm_baselines.config import TrainConfig
+from emcomm_baselines.devices import resolve_device
 from emcomm_baselines.training.batches import Batch, Dealer
 from emcomm_baselines.training.gumbel import Gumbel
 from emcomm_baselines.training.memory import keep_freed_memory
 from emcomm_baselines.training.optimiser import StackedAdam
 from emcomm_baselines.training.reinforce import Reinforce
-from emcomm_baselines.training.schedule import Schedule
+from emcomm_baselines.training.schedule import Schedule, validates
 from emcomm_baselines.training.team import Team
 from emcomm_envs import Game
 
 _STEPS_WORTH_COMPILING = 10_000
-
-
-def resolve_device(name: str | None) -> torch.device:
-    try:
-        device = torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))
-    except RuntimeError:
-        raise ValueError(f"unknown device {name!r}: use cpu, cuda or cuda:N") from None
-    if device.type not in ("cpu", "cuda"):
-        raise ValueError(f"device {name!r} is not supported: use cpu, cuda or cuda:N")
-    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
-        raise ValueError(f"device {name!r} is not available on this machine")
-    return device
 
 
 class Learner:
@@ -48,11 +37,15 @@ class Learner:
             "speaker": StackedAdam(speaker, config.learning_rate),
             "listeners": StackedAdam(listeners, config.learning_rate),
         }
+        self._best: dict[str, Tensor] = {}
+        if validates(game):
+            self._best = {name: tensor.clone() for name, tensor in self.team.state_dict().items()}
+            self._best["score"] = torch.full((len(seeds), 2), -1.0, dtype=torch.float64)  # and its step
         self.steps = step
         self.figures: dict[str, Tensor] = {}
         """The last step's loss and the like, one value for each seed, still on the device."""
 
-        self.dealer = Dealer(game, config.batch_size, self.team.design.relaxed)
+        self.dealer = Dealer(config, game)
         self._host_batches = self.dealer.on_host(seeds, step)
         self._seeds = torch.tensor(seeds, device=self.device)
         self._step = torch.tensor(step, device=self.device)
@@ -145,9 +138,25 @@ class Learner:
         tensors = self.team.state_dict() | self.estimator.state_dict(prefix="estimator.")
         for agent, optimiser in self.optimisers.items():
             tensors |= {f"adam.{agent}.{name}": t for name, t in optimiser.state.items()}
+        tensors |= {f"best.{name}": tensor for name, tensor in self._best.items()}
         if index is None:
             return tensors
         return {name: t.chunk(len(self.team.seeds))[index] for name, t in tensors.items()}
+
+    def keep_if_best(self, index: int, accuracy: float) -> None:
+        """Remember a seed's weights if they are its best on the validation items so far."""
+        state = self.state(index)
+        if accuracy > state["best.score"][0, 0]:
+            state["best.score"][0, 0], state["best.score"][0, 1] = accuracy, self.steps
+            for name in self.team.state_dict():
+                state[f"best.{name}"].copy_(state[name])
+
+    def restore_best(self, index: int) -> int:
+        """Go back to those weights, and return their step."""
+        state = self.state(index)
+        for name in self.team.state_dict():
+            state[name].copy_(state[f"best.{name}"])
+        return int(state["best.score"][0, 1])
 
     def is_finite(self) -> list[bool]:
         """For each seed, whether its weights and loss are all still numbers."""

@@ -7,13 +7,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from emcomm_baselines.checkpoints import Checkpoint
 from emcomm_baselines.config import TrainConfig
-from emcomm_baselines.training.learner import Learner, resolve_device
+from emcomm_baselines.devices import resolve_device
+from emcomm_baselines.training.learner import Learner
 from emcomm_baselines.training.memory import explaining_exhaustion
 from emcomm_baselines.training.report_card import ReportCard
 from emcomm_baselines.training.run import Run
-from emcomm_baselines.training.schedule import Schedule
+from emcomm_baselines.training.schedule import Schedule, validates
 from emcomm_envs.game.round import MAX_SURVEYED
 from emcomm_envs.storage import to_json
 
@@ -73,9 +76,10 @@ class _Trainer:
         self.game = config.game()
         self.device = resolve_device(config.device)
         self.schedule = Schedule(config, self.game)
-        self.periodic = ReportCard(self.game, config.eval_items, self.device)
-        whole = self.game.split.size <= config.eval_items
-        self.final = self.periodic if whole else ReportCard(self.game, MAX_SURVEYED, self.device)
+        self.periodic = ReportCard(config, self.game, config.eval_items, self.device)
+        splits = (name for name in self.game.world.splits if name != "all")
+        whole = all(self.game.world.split(name).size <= config.eval_items for name in splits)
+        self.final = self.periodic if whole else ReportCard(config, self.game, MAX_SURVEYED, self.device)
 
     def advance(self, runs: list[Run]) -> None:
         """Train runs that are at the same step, until all end or it pays to drop some."""
@@ -129,21 +133,33 @@ class _Trainer:
         for i, run in live.items():
             rows[i] = self._position(learner, run) | {name: x[i] for name, x in figures.items()}
             rows[i] |= self.periodic.progress(played[i])
+            if "validation_accuracy" in rows[i]:
+                learner.keep_if_best(i, rows[i]["validation_accuracy"])
             if log:
                 run.log(rows[i])
             reached = target is not None and rows[i]["train_accuracy"] >= target
             if reached or learner.steps == self.schedule.last_step:
                 done.append(i)
-        if done and self.final is not self.periodic:
-            played = self.final(learner.team)
-        for i in done:
-            run, language = live.pop(i), self.final.language(played[i])
+        if done:
+            self._conclude(learner, {i: live.pop(i) for i in done})
+        return next(iter(rows.values()), {})
+
+    def _conclude(self, learner: Learner, runs: dict[int, Run]) -> None:
+        best_steps = {i: learner.restore_best(i) for i in runs if validates(self.game)}
+        played = self.final(learner.team)
+        resistances = self.final.scramble_resistance(learner.team, played)
+        for i, run in runs.items():
+            language = self.final.language(played[i])
             _save(learner, i, run)
             language.save(run.folder.language_file)
             scores = self.final.success(played[i]) | language.scores()
-            converged = scores["train_accuracy"] >= (target or _CONVERGED)
+            scores["scramble_resistance"] = resistances[i]
+            if best_steps:
+                scores["best_step"] = best_steps[i]
+            if self.config.teacher is not None:
+                scores["curve_area"] = _curve_area(run.folder.metrics())
+            converged = scores["train_accuracy"] >= (self.schedule.stop_accuracy or _CONVERGED)
             self._finish(run, learner, scores, converged=converged, diverged=False)
-        return next(iter(rows.values()), {})
 
     def _position(self, learner: Learner, run: Run) -> dict[str, Any]:
         epoch = learner.steps / self.schedule.steps_per_epoch
@@ -153,6 +169,12 @@ class _Trainer:
         step, epoch, seconds = self._position(learner, run).values()
         about = {"steps": step, "epochs": epoch, "seconds": seconds, "seed": run.config.seed}
         run.finish(scores | verdict | about | {"device": self.device.type})
+
+
+def _curve_area(rows: list[dict[str, Any]]) -> float:
+    """Train accuracy averaged over steps, each evaluation standing for the steps before it."""
+    spans = np.diff([0, *(row["step"] for row in rows)])
+    return float(np.average([row["train_accuracy"] for row in rows], weights=spans))
 
 
 def _save(learner: Learner, index: int, run: Run) -> None:

@@ -60,14 +60,14 @@ class Reinforce(nn.Module):
         def speak(logits: Tensor, position: int) -> Tensor:
             return sample(logits.detach().softmax(-1), batch.speaker_noise[:, :, position])
 
-        messages, logits = team.speaker(batch.targets, speak)
+        messages, logits = team.speak(batch, speak)
         symbol_log_probs = logits.log_softmax(-1)
         spoken = game.channel.spoken(messages)
         length = spoken.sum(-1)
         said = (symbol_log_probs.gather(-1, messages[..., None])[..., 0] * spoken).sum(-1)
         entropy = -((symbol_log_probs.exp() * symbol_log_probs).sum(-1) * spoken).sum(-1) / length
 
-        log_probs = team.listen(game.channel.transmit(messages), batch.candidates)[0]
+        log_probs = team.hear(game.channel.transmit(messages), batch)[0]
         if config.listener_answers == "sampled":
             answers = sample(log_probs.detach().exp(), batch.listener_noise[..., None])
         else:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from emcomm_baselines.config import TrainConfig
 from emcomm_baselines.training.examiner import Examiner
 from emcomm_baselines.training.team import Team
 from emcomm_envs import Corpus, Game
@@ -17,11 +18,11 @@ _LOGGED_ITEMS = 1_000
 
 
 class ReportCard:
-    def __init__(self, game: Game, max_items: int, device: torch.device) -> None:
+    def __init__(self, config: TrainConfig, game: Game, max_items: int, device: torch.device) -> None:
         self._examiners = {
-            split: Examiner(game.on_split(split), max_items, device)
-            for split in ("train", "test")
-            if game.world.split(split).size
+            split: Examiner(config, game.on_split(split), max_items, device)
+            for split in game.world.splits
+            if split != "all" and game.world.split(split).size
         }
 
     def __call__(self, team: Team) -> list[dict[str, Rounds]]:
@@ -32,7 +33,8 @@ class ReportCard:
     def success(self, rounds: dict[str, Rounds]) -> dict[str, float]:
         figures = {split: rounds[split].success(e.game) for split, e in self._examiners.items()}
         train, test = figures["train"], figures.get("test", {})
-        return {
+        validation = {"validation_accuracy": figures["validation"]["accuracy"]} if "validation" in figures else {}
+        return validation | {
             "train_accuracy": train["accuracy"],
             "train_success": train["success"],
             # Generalisation counts only the listeners that care about every attribute.
@@ -42,11 +44,15 @@ class ReportCard:
             "no_channel_accuracy": (test or train)["no_channel_accuracy"],
         }
 
+    def scramble_resistance(self, team: Team, played: list[dict[str, Rounds]]) -> list[float]:
+        split = "test" if "test" in self._examiners else "train"
+        with warnings.catch_warnings(action="ignore", category=UndefinedScoreWarning):
+            return self._examiners[split].scramble_resistance(team, [one[split] for one in played])
+
     def language(self, rounds: dict[str, Rounds]) -> Corpus:
         game = self._examiners["train"].game
         split = game.world.language_split if "test" in rounds else "all"
-        spoken = Rounds.joined([rounds["train"], rounds.get("test", rounds["train"].at(slice(0)))])
-        spoken = spoken if split == "all" else rounds[split]
+        spoken = Rounds.joined(list(rounds.values())) if split == "all" else rounds[split]
         order = np.lexsort(spoken.items.T[::-1])
         corpus = Corpus.of_game(game, spoken.items[order], spoken.messages[order])
         corpus.split = split

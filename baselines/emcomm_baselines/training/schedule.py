@@ -8,6 +8,11 @@ from emcomm_envs.game.round import MAX_SURVEYED
 from emcomm_envs.worlds.splits import ListedSplit
 
 
+def validates(game: Game) -> bool:
+    """Whether runs end with their best weights on validation items, instead of their last."""
+    return "validation" in game.world.splits and game.world.split("validation").size > 0
+
+
 class Schedule:
     """A function of the step alone, so a resumed run keeps it."""
 
@@ -21,6 +26,8 @@ class Schedule:
             self.last_step = min(self.last_step, config.max_steps)
         # Stopping at the first good generation would leave nothing for later ones to do.
         self.stop_accuracy = config.stop_accuracy if config.resets == "none" else None
+        if validates(game) or config.teacher is not None:  # the whole curve counts
+            self.stop_accuracy = None
 
     def evaluates_at(self, step: int) -> bool:
         return step % self._config.eval_every == 0 or step == self.last_step

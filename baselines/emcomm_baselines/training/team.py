@@ -1,14 +1,17 @@
 """The speaker and the listeners of several independent seeds, as one model."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from emcomm_baselines.agents.architecture import Architecture
 from emcomm_baselines.agents.listener import Listener
-from emcomm_baselines.agents.speaker import Speaker
+from emcomm_baselines.agents.speaker import Choose, Speaker
 from emcomm_baselines.agents.stacked import copy_by_copy, eager_on_cpu, initialise
 from emcomm_baselines.config import TrainConfig
+from emcomm_baselines.training.batches import Batch
 from emcomm_envs import Game, noise
 
 _CACHED_ACTIVATIONS = 2**17
@@ -31,6 +34,7 @@ def architecture(config: TrainConfig, game: Game) -> Architecture:
         informed_speaker=config.informed_speaker,
         cnn=config.cnn,
         relaxed=config.estimator == "gumbel",
+        taught=config.teacher is not None,
     )
 
 
@@ -38,6 +42,7 @@ class Team(nn.Module):
     def __init__(self, config: TrainConfig, game: Game, seeds: list[int]) -> None:
         super().__init__()
         self.game, self.seeds = game, seeds
+        self._sharing = config.shared_candidates
         self.n_listeners = game.audience.size
         self.design = architecture(config, game)
         self.speaker = Speaker(len(seeds), self.design)
@@ -61,13 +66,35 @@ class Team(nn.Module):
         """`[seed × listener, round, ending, ...]` to `[ending, seed, round, listener, ...]`."""
         return logits.unflatten(0, (-1, self.n_listeners)).permute(3, 0, 2, 1, 4, 5)
 
-    def listen(self, messages: Tensor, candidates: dict[str, Tensor] | None) -> Tensor:
-        """Log probabilities `[ending, seed, round, listener, entry, value]`."""
-        heard = self.broadcast(messages)
-        large = heard.shape[1] * self.design.listener_hidden_size >= _CACHED_ACTIVATIONS
-        if len(heard) > 1 and eager_on_cpu(heard) and (large or self.design.view == "image"):
-            return self.by_round(copy_by_copy(self.listeners, heard, candidates).log_softmax(-1))
-        return self.by_round(self.listeners(heard, candidates).log_softmax(-1))
+    def speak(self, batch: Batch, choose: Choose) -> tuple[Tensor, Tensor]:
+        if batch.taught is None:
+            return self.speaker(batch.targets, choose, batch.slots)
+        # Flat logits with no weights behind them leave the speaker nothing to learn.
+        shape = (*batch.taught.shape, self.design.vocab_size)
+        return batch.taught, batch.speaker_noise.new_zeros(shape)
+
+    def hear(self, messages: Tensor, batch: Batch) -> Tensor:
+        own = (batch.targets, batch.deal.solutions) if self._sharing else None
+        return self.listen(messages, batch.candidates, own)
+
+    def listen(
+        self,
+        messages: Tensor,
+        candidates: dict[str, Tensor] | None,
+        own: tuple[dict[str, Tensor], Tensor] | None = None,
+    ) -> Tensor:
+        """Log probabilities `[ending, seed, round, listener, entry, value]`.
+
+        Where rounds share their candidates, `own` holds each one's target and its place among them.
+        """
+        inputs: list[Any] = [self.broadcast(messages), candidates]
+        if own is not None:
+            inputs.append({name: self.broadcast(part) for name, part in own[0].items()})
+            inputs.append(own[1][..., 0].transpose(1, 2).flatten(0, 1))
+        large = messages.shape[1] * self.design.listener_hidden_size >= _CACHED_ACTIVATIONS
+        if len(inputs[0]) > 1 and eager_on_cpu(messages) and (large or self.design.view == "image"):
+            return self.by_round(copy_by_copy(self.listeners, *inputs).log_softmax(-1))
+        return self.by_round(self.listeners(*inputs).log_softmax(-1))
 
     def log_probability(self, log_probs: Tensor, answers: Tensor) -> Tensor:
         """Of the scored entries of each listener's answer, `[..., listener]`."""

@@ -8,6 +8,7 @@ from gymnasium.spaces import Box
 from PIL import Image, ImageOps
 
 from emcomm_envs.arrays import Array, Table, arange, namespace
+from emcomm_envs.images import on_white
 from emcomm_envs.worlds.views import View
 
 CELL = 60
@@ -60,11 +61,7 @@ def read_shapes(folder: str | os.PathLike[str]) -> dict[str, np.ndarray]:
 def _sprite(path: Path) -> np.ndarray:
     try:
         with Image.open(path) as image:
-            # Pillow's conversion clips 16-bit grey instead of scaling it.
-            deep = image.mode.startswith("I")
-            shape = image.point(lambda value: value / 257) if deep else image
-            shape = shape.convert("RGBA")
+            grey = on_white(image).convert("L")
     except (OSError, Image.DecompressionBombError) as error:
         raise ValueError(f"{path} cannot be read as an image: {error}") from None
-    grey = Image.alpha_composite(Image.new("RGBA", shape.size, "white"), shape).convert("L")
     return np.array(ImageOps.pad(grey, (CELL, CELL), Image.Resampling.LANCZOS, color=255))

@@ -1,0 +1,64 @@
+"""A fixed language for fresh listeners to learn: a finished run's speaker, or a saved corpus."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from emcomm_baselines.policies import load_speaker
+from emcomm_baselines.runs import RunFolder
+from emcomm_envs import Corpus, Game
+from emcomm_envs.arrays import row_ids
+from emcomm_envs.metrics.inputs import PAD
+
+_BLOCK = 256
+
+
+def taught_messages(teacher: str, game: Game, items: np.ndarray) -> np.ndarray:
+    """`[item, position]`"""
+    if Path(teacher).is_dir():
+        return _from_speaker(RunFolder(teacher), game, items)
+    return _from_corpus(Corpus.load(teacher), game, items)
+
+
+def _from_speaker(run: RunFolder, game: Game, items: np.ndarray) -> np.ndarray:
+    if (result := run.result()) is None or result["diverged"]:
+        raise ValueError(f"the teacher {run.path} is not a finished run")
+    theirs = run.config().game()
+
+    def essentials(one: Game) -> dict[str, object]:
+        channel = {name: getattr(one.options, name) for name in ("vocab_size", "message_length", "eos")}
+        return {"world": one.world.name, **one.world.options, **channel}
+
+    for name, value in essentials(theirs).items():
+        if essentials(game).get(name) != value:
+            raise ValueError(f"the teacher has {name}={value!r}, and its pupils need the same")
+    speaker = load_speaker(run.path).network
+    views = (theirs.view(block[None]) for block in torch.as_tensor(items).split(_BLOCK))
+    return torch.cat([speaker(view)[0][0] for view in views]).numpy()
+
+
+def _from_corpus(corpus: Corpus, game: Game, items: np.ndarray) -> np.ndarray:
+    names, channel, said = list(game.world.attributes), game.channel, corpus.said
+    if corpus.attribute_names != names or corpus.meanings.dtype.kind not in "iu":
+        raise ValueError(f"the teacher needs the columns {names}, holding whole numbers")
+    symbols = said.symbols[np.unique(said.codes[said.codes != PAD])].tolist()
+    allowed, longest = range(int(channel.eos), channel.vocab_size), said.lengths.max()
+    shortest = 0 if channel.eos else channel.message_length
+    if any(s not in allowed for s in symbols) or not shortest <= said.lengths.min() <= longest <= channel.message_length:
+        raise ValueError(
+            f"the teacher's messages must have {shortest} to {channel.message_length} symbols from "
+            f"{allowed[0]} to {allowed[-1]}: set vocab_size, message_length and eos to suit"
+        )
+    ids = row_ids(np.concatenate([corpus.meanings, items]))
+    if len(np.unique(ids[: len(corpus)])) < len(corpus):
+        raise ValueError("the teacher has several messages for one item")
+    rows = np.full(ids.max() + 1, -1)
+    rows[ids[: len(corpus)]] = np.arange(len(corpus))
+    if (missing := (wanted := rows[ids[len(corpus) :]]) < 0).any():
+        raise ValueError(
+            f"the teacher has no message for {missing.sum():,} of the {game.split_name} items: "
+            "give its run folder, whose speaker has one for each"
+        )
+    padded = [message + [0] * (channel.message_length - len(message)) for message in corpus.take(wanted).messages]
+    return np.array(padded, np.int64)
