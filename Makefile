@@ -27,3 +27,8 @@ $(BIN)/pip:
 $(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) --editable ".[$*]"
 	touch $@
+
+gpu-check: $(VENV)/.dev
+	$(BIN)/python -c "import sys, torch; sys.exit(None if torch.cuda.is_available() else 'torch sees no CUDA device')"
+	$(BIN)/pytest -q -n 4 -m cuda tests/baselines/test_cuda.py tests/integrations/test_torchrl.py
+	$(BIN)/python -m benchmarks.gpu | tee docs/tables/gpu.md

@@ -1,9 +1,14 @@
 """Timing helpers shared by the benchmarks."""
 
+import multiprocessing
 import platform
+import re
 import statistics
 import time
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import Any
 
 
 def seconds(work: Callable[[], object], budget: float = 2.0, least: int = 3) -> float:
@@ -15,6 +20,16 @@ def seconds(work: Callable[[], object], budget: float = 2.0, least: int = 3) -> 
         work()
         times.append(time.perf_counter() - start)
     return statistics.median(times)
+
+
+def peak_megabytes() -> float:
+    """Of this process, on Linux."""
+    return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
+
+
+def in_own_process(work: Callable[..., Any], *arguments: object) -> Any:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(work, *arguments).result()
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -102,6 +102,9 @@ def plain_twin(learner, seed):
 
 def plain_loss(plain, batch, seed):
     deal = map_arrays(lambda x: x[seed], batch.deal)
+    if plain.config.shared_candidates:  # every round's own set, spelt out
+        places = deal.solutions[..., None] == torch.arange(deal.candidates.shape[2], device=deal.targets.device)[:, None]
+        deal = deal._replace(candidates=torch.where(places, deal.targets[:, None, None], deal.candidates))
     return plain.loss(deal, batch.speaker_noise[seed], batch.listener_noise[seed])
 
 

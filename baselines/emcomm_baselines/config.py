@@ -188,12 +188,15 @@ PRESETS = {
     "quick": TrainConfig(
         n_listeners=2,
         group_size=2,
+        vocab_size=16,
         hidden_size=128,
+        speaker_embedding=16,
         batch_size=1024,
-        learning_rate=0.003,
-        entropy_weight=0.25,
+        learning_rate=0.006,
+        entropy_weight=0.3,
         advantage="raw",
-        epochs=1000,
+        baseline="batch",
+        epochs=500,
     ),
     "attributes": TrainConfig(precision="bfloat16"),
     "grid": TrainConfig(

@@ -74,7 +74,7 @@ class Discriminate(Task):
         assert self._rings is not None
         xp, first = namespace(keys), keys[..., :1]
         chosen, bits = self._chance(first)
-        anchor = noise.integers(first, noise.ARRANGEMENT, 1)[..., 0] % self._pool.size
+        anchor = self._pool.draw(noise.round_keys(first, first * 0))[..., 0]
         drawn = self._rings.around(anchor, bits, chosen)
         own = self._classes[self._place_in_pool[tickets[..., 0]]]
         alike = self._classes[drawn] == own[..., None, None]

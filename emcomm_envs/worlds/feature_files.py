@@ -31,7 +31,7 @@ def open_arrays(path: Path) -> dict[str, Any]:
         raise ValueError(f"{path} needs an array called 'features', and has {list(arrays)}")
     if "format_version" in known and known["format_version"][()] > FORMAT_VERSION:
         raise ValueError(f"{path} was written by a later release: upgrade emcomm-envs")
-    others = [n for n, a in known.items() if a.shape == known["features"].shape[:1] and n not in ("split", "files")]
+    others = [n for n, a in known.items() if a.shape == known["features"].shape[:1] and n not in ("features", "split", "files")]
     if "labels" not in known and others:
         raise ValueError(f"{path} has {others} but no 'labels': rename the labels, or remove these")
     return {name: known[name] for name in _ARRAYS[:3] if name in known}

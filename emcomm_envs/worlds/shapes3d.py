@@ -1,5 +1,6 @@
 """The 3dshapes data set of Kim and Mnih, *Disentangling by Factorising*."""
 
+import functools
 import hashlib
 import os
 import urllib.request
@@ -16,8 +17,6 @@ URL = "https://storage.googleapis.com/3d-shapes/3dshapes.h5"
 SHA256 = "0a0f6ed98baff276a50f3a081a7434d788da63cb135a98189b2a5b5769be1785"
 N_BYTES = 267_573_662
 FACTOR_SIZES = (10, 10, 10, 8, 4, 15)
-_SLAB = 15_000
-"""Rows read in one call, so that a compressed chunk is unpacked once and not once for each image."""
 
 
 def default_path() -> Path:
@@ -35,22 +34,37 @@ class Shapes3dWorld(FactorWorld):
         self.chosen_values = np.array([*hues, (0, 2, 4, 7), range(4), (0, 4, 9, 14)])
         """`[factor, value]`: the data set's value numbers, chosen as in the paper's appendix C."""
         rows = np.ravel_multi_index(np.ix_(*self.chosen_values), FACTOR_SIZES).ravel()
-        super().__init__(_read(default_path() if data is None else Path(data), rows), test_fraction, seed)
+        path = default_path() if data is None else Path(data).absolute()
+        if not path.is_file():
+            raise FileNotFoundError(f"there is no file {path}: run `emcomm download shapes3d`, or pass data=")
+        super().__init__(_read(path, path.stat().st_mtime_ns, tuple(rows.tolist())), test_fraction, seed)
         self.options = {**self.options, "data": None if data is None else os.path.abspath(data)}
 
 
-def _read(path: Path, rows: np.ndarray) -> np.ndarray:
+@functools.lru_cache(maxsize=1)
+def _read(path: Path, modified: int, rows: tuple[int, ...]) -> np.ndarray:
+    """Cached, because every copy of an env and every condition of a study reads the same rows."""
     import h5py
 
-    if not path.is_file():
-        raise FileNotFoundError(f"there is no file {path}: run `emcomm download shapes3d`, or pass data=")
     try:
         with h5py.File(path) as file:
             _require_layout(file, path)
-            slabs = np.split(rows, np.flatnonzero(np.diff(rows // _SLAB)) + 1)
-            return np.concatenate([file["images"][slab] for slab in slabs])
+            return _rows_of(file["images"], np.array(rows))
     except OSError as error:
         raise ValueError(f"{path} is truncated, damaged or not an HDF5 file: {error}") from None
+
+
+def _rows_of(stored: Any, rows: np.ndarray) -> np.ndarray:
+    """A chunk at a time: one may hold a few pixels of thousands of images, which defeats HDF5's
+    own selection."""
+    if stored.chunks is None:
+        return np.stack([stored[row] for row in rows])
+    images, height = np.empty((len(rows), *stored.shape[1:]), np.uint8), stored.chunks[0]
+    for places in np.split(np.arange(len(rows)), np.flatnonzero(np.diff(rows // height)) + 1):
+        first, last = rows[places[[0, -1]]].tolist()
+        for chunk in stored.iter_chunks((slice(first, last + 1), *(slice(0, n) for n in stored.shape[1:]))):
+            images[places, *chunk[1:]] = stored[chunk][rows[places] - first]
+    return images
 
 
 def _require_layout(file: Any, path: Path) -> None:

@@ -26,6 +26,10 @@ VARIANTS = [
     *(("grid", {"observation": view}) for view in VIEWS),
     ("grid", {"observation": "image", "interests": [["shapes"], ["positions"]], "group_size": 2}),
     ("grid", {"task": "reconstruct", "observation": "graph-leaves"}),
+    ("scenes", {"interests": "mixed"}),
+    ("scenes", {"task": "discriminate"}),
+    ("shapes3d", {"data": "shapes3d_file"}),
+    ("features", {"data": "features_file", "n_candidates": 20, "n_listeners": 2}),
 ]
 
 
@@ -36,7 +40,9 @@ def test_every_registered_id_is_enrolled():
 
 @pytest.mark.filterwarnings("ignore::UserWarning")  # advice, such as to use Box or Discrete
 @pytest.mark.parametrize(("world", "options"), VARIANTS, ids=str)
-def test_pettingzoos_own_tests(world, options):
+def test_pettingzoos_own_tests(world, options, request):
+    if "data" in options:
+        options = options | {"data": request.getfixturevalue(options["data"])}
     parallel, aec = (
         partial(pettingzoo.make, kind, f"emcomm/{world}-v0", **options)
         for kind in ("parallel", "aec")
