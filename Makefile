@@ -1,9 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
+INSTALL := install --quiet --constraint constraints.txt --editable
+SLOW := pytest -q -s -m trainers
 
-.PHONY: demo test lint format
+.PHONY: demo test lint format trainers slurm-test benchmarks gpu-check
 
 demo: $(VENV)/.baselines
 	$(BIN)/emcomm train quick
@@ -20,15 +21,36 @@ format: $(VENV)/.dev
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
 
+# RLlib and BenchMARL pin versions that the others cannot share.
+trainers: $(VENV)/.dev $(VENV)-rllib/.ready $(VENV)-benchmarl/.ready
+	$(BIN)/$(SLOW) tests/integrations/test_learning.py
+	$(VENV)-rllib/bin/$(SLOW) tests/integrations/test_rllib.py
+	$(VENV)-benchmarl/bin/$(SLOW) tests/integrations/test_strict_trainers.py
+
+slurm-test: $(VENV)/.dev
+	scripts/with_slurm.sh $(BIN)/pytest -q -m slurm tests/baselines/test_studies.py
+
+benchmarks: $(VENV)/.dev
+	for name in training envs sizes; do $(BIN)/python -m benchmarks.$$name || exit; done
+
+gpu-check: $(VENV)/.dev
+	$(BIN)/python -c "import sys, torch; sys.exit(None if torch.cuda.is_available() else 'torch sees no CUDA device')"
+	$(BIN)/pytest -q -n 4 -m cuda tests/baselines/test_cuda.py tests/integrations/test_torchrl.py
+	$(BIN)/python -m benchmarks.gpu > $(VENV)/gpu.md
+	mv $(VENV)/gpu.md docs/tables/gpu.md
+	cat docs/tables/gpu.md
+
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
 # One stamp file for each extra that is installed.
 $(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/pip
-	$(INSTALL) --editable ".[$*]"
+	$(BIN)/pip $(INSTALL) ".[$*]"
 	touch $@
 
-gpu-check: $(VENV)/.dev
-	$(BIN)/python -c "import sys, torch; sys.exit(None if torch.cuda.is_available() else 'torch sees no CUDA device')"
-	$(BIN)/pytest -q -n 4 -m cuda tests/baselines/test_cuda.py tests/integrations/test_torchrl.py
-	$(BIN)/python -m benchmarks.gpu | tee docs/tables/gpu.md
+PACKAGES_rllib := ".[rllib]"
+PACKAGES_benchmarl := . benchmarl skrl tianshou
+$(VENV)-%/.ready: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip $(INSTALL) $(PACKAGES_$*) hypothesis pytest
+	touch $@

@@ -94,7 +94,12 @@ if __name__ == "__main__":
     print_table(
         ("Interface", "Steps a second", "Peer", "Its steps a second", "Ratio"),
         (
-            (label, f"{ours:,.0f}", name, *((f"{peer:,.0f}", f"{ours / peer:.1f}×") if peer else ("", "")))
+            (
+                label,
+                f"{ours:,.0f}",
+                name,
+                *((f"{peer:,.0f}", f"{ours / peer:.1f}×") if peer else ("", "")),
+            )
             for label, ours, name, peer in rows()
         ),
     )

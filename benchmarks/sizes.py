@@ -22,7 +22,12 @@ from emcomm_envs import metrics
 SIZES = {
     "small": {"vocab_size": 10, "message_length": 5, "n_listeners": 2, "n_candidates": 2},
     "usual": {"vocab_size": 100, "message_length": 5, "n_listeners": 50, "n_candidates": 20},
-    "ten times": {"vocab_size": 1000, "message_length": 50, "n_listeners": 500, "n_candidates": 200},
+    "ten times": {
+        "vocab_size": 1000,
+        "message_length": 50,
+        "n_listeners": 500,
+        "n_candidates": 200,
+    },
 }
 ITEMS = {"small": 1_000, "usual": 10_000, "ten times": 100_000}
 COPIES = {"small": 256, "usual": 16, "ten times": 1}
@@ -61,7 +66,11 @@ def interfaces(size: str) -> Iterator[tuple[str, Work, int]]:
     for role in ("speaker", "listener"):
         name = f"emcomm/attributes-{role}-v0"
         yield f"Gymnasium, {role}", _gymnasium(gymnasium.make(name, **options)), 1
-        yield f"Gymnasium vector, {role}", _gymnasium(gymnasium.make_vec(name, copies, **options)), copies
+        yield (
+            f"Gymnasium vector, {role}",
+            _gymnasium(gymnasium.make_vec(name, copies, **options)),
+            copies,
+        )
     yield "SB3, shared policy", vector_round(SharedPolicyVecEnv(copies, **options), copies), copies
     yield "TorchRL", torchrl_round(TorchRLEnv(copies, **options)), copies
 
@@ -113,7 +122,9 @@ def command(*arguments: object) -> str:
         "from emcomm_baselines.cli import main; sys.exit(main())"
     )
     start = time.perf_counter()
-    ended = subprocess.run([sys.executable, "-c", program, *map(str, arguments)], capture_output=True, check=True)
+    ended = subprocess.run(
+        [sys.executable, "-c", program, *map(str, arguments)], capture_output=True, check=True
+    )
     return f"{duration(time.perf_counter() - start)}, {float(ended.stdout.split()[-1]):,.0f} MB"
 
 
@@ -140,5 +151,9 @@ def across_sizes(part: Callable[[str], Iterator[tuple[str, Work, int]]]) -> Iter
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", metrics.UndefinedScoreWarning)
-    parts = {"interfaces": across_sizes(interfaces), "scores": across_sizes(scores), "commands": commands()}
+    parts = {
+        "interfaces": across_sizes(interfaces),
+        "scores": across_sizes(scores),
+        "commands": commands(),
+    }
     print_table(("What", *SIZES), (row for name in sys.argv[1:] or parts for row in parts[name]))

@@ -39,7 +39,13 @@ def timed(make: Callable[..., Callable[[], None]], *arguments: object) -> tuple[
 def versus_plain(label: str, config: TrainConfig, pieces: int = 1) -> list[str]:
     config = replace(config, device="cpu")
     (ours, memory), (plain, _) = timed(our_step, config), timed(plain_step, config, "cpu", pieces)
-    return [label, f"{ours * 1e3:,.1f}", f"{memory:,.0f}", f"{plain * 1e3:,.1f}", f"{plain / ours:.1f}×"]
+    return [
+        label,
+        f"{ours * 1e3:,.1f}",
+        f"{memory:,.0f}",
+        f"{plain * 1e3:,.1f}",
+        f"{plain / ours:.1f}×",
+    ]
 
 
 def reinforce() -> Iterator[list[str]]:
@@ -47,7 +53,9 @@ def reinforce() -> Iterator[list[str]]:
     rate = 2 * 5120 * 500 * 1500 / seconds(lambda: product(x, weight))
     for count in (1, 10, 50):
         config = preset("attributes", n_listeners=count)
-        label = f"attributes, N={count} (products alone: {product_flops(config) / rate * 1e3:,.0f} ms)"
+        label = (
+            f"attributes, N={count} (products alone: {product_flops(config) / rate * 1e3:,.0f} ms)"
+        )
         yield versus_plain(label, config, pieces=max(1, count // 10))
 
 
@@ -63,12 +71,21 @@ def pixels() -> Iterator[list[str]]:
 
 def features() -> Iterator[list[str]]:
     with tempfile.TemporaryDirectory() as folder:
-        np.save(data := Path(folder, "f.npy"), np.random.default_rng(0).random((20_000, 2048), np.float32))
+        np.save(
+            data := Path(folder, "f.npy"),
+            np.random.default_rng(0).random((20_000, 2048), np.float32),
+        )
         config = preset("features", data=str(data), n_listeners=10, device="cpu")
         # Plain PyTorch holds every candidate's features: 82 MB for each round.
         yield versus_plain("features, N=10, batch 128", replace(config, batch_size=128))
         ours, memory = timed(our_step, config)
-        yield ["features, N=10, batch 2,048", f"{ours * 1e3:,.1f}", f"{memory:,.0f}", "does not fit", ""]
+        yield [
+            "features, N=10, batch 2,048",
+            f"{ours * 1e3:,.1f}",
+            f"{memory:,.0f}",
+            "does not fit",
+            "",
+        ]
 
 
 PARTS = {part.__name__: part for part in (reinforce, grid, pixels, features)}

@@ -15,8 +15,8 @@ from emcomm_envs.integrations.benchmarl import EmcommTask
 GAME = {"n_attributes": 2, "n_values": 3, "vocab_size": 6, "message_length": 2}
 
 
-def main(game=GAME, frames=40_000):
-    task, config = EmcommTask(**game), ExperimentConfig.get_from_yaml()
+def main(task, frames=40_000):
+    config = ExperimentConfig.get_from_yaml()
     config.max_n_frames, config.lr, config.share_policy_params = frames, 3e-3, False
     config.on_policy_collected_frames_per_batch, config.on_policy_n_envs_per_worker = 1000, 2
     config.on_policy_n_minibatch_iters, config.on_policy_minibatch_size = 4, 250
@@ -32,16 +32,22 @@ def main(game=GAME, frames=40_000):
 
         @set_exploration_type(ExplorationType.DETERMINISTIC)
         def act(observation):
-            seen = TensorDict({"observation": torch.as_tensor(observation).expand(count, -1)}, [count])
-            return experiment.group_policies[group](TensorDict({group: seen}))[group, "action"][index]
+            seen = TensorDict(
+                {"observation": torch.as_tensor(observation).expand(count, -1)}, [count]
+            )
+            return experiment.group_policies[group](TensorDict({group: seen}))[group, "action"][
+                index
+            ]
 
         return act
 
     env = task.pettingzoo_env()
     listeners = [greedy("listener", i) for i in range(len(experiment.group_map["listener"]))]
-    return {s: emcomm_envs.evaluate(env, greedy("speaker", 0), listeners, s) for s in ("train", "test")}
+    return {
+        s: emcomm_envs.evaluate(env, greedy("speaker", 0), listeners, s) for s in ("train", "test")
+    }
 
 
 if __name__ == "__main__":
-    for split, result in main().items():
+    for split, result in main(EmcommTask(**GAME)).items():
         print(split, result.scores())

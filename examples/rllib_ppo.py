@@ -8,6 +8,7 @@ import emcomm_envs
 
 GAME = {"n_attributes": 2, "n_values": 3, "vocab_size": 6, "message_length": 2}
 GAME |= {"n_listeners": 2, "group_size": 2}
+ITERATIONS = 60
 
 
 class Env(ParallelPettingZooEnv):
@@ -48,7 +49,7 @@ def evaluate(game, modules):
 
 if __name__ == "__main__":
     algorithm = configure(GAME).build_algo()
-    for iteration in range(50):
+    for iteration in range(ITERATIONS):
         print(iteration, algorithm.train()["env_runners"]["episode_return_mean"])
     for split, result in evaluate(GAME, algorithm.get_module).items():
         print(split, result.scores())

@@ -17,7 +17,9 @@ def main(game=GAME, turns=80, verbose=1):
         seats[agent] = AgentVecEnv(agent, 512, partners, record=True, **game)
         settings = {"n_steps": 1, "batch_size": 256, "n_epochs": 2, "ent_coef": 0.01, "seed": seed}
         policy = {"features_extractor_class": ItemFeatures, "net_arch": []}
-        models[agent] = PPO("MultiInputPolicy", seats[agent], 1e-2, policy_kwargs=policy, **settings)
+        models[agent] = PPO(
+            "MultiInputPolicy", seats[agent], 1e-2, policy_kwargs=policy, **settings
+        )
         partners[agent] = as_policy(models[agent], deterministic=False)
 
     for turn in range(1, turns + 1):

@@ -38,9 +38,17 @@ def build(env, group):
         log_prob_key=(group, "log_prob"),
     )
     n_state = env.observation_spec["state"].shape[-1]
-    value = nn.Sequential(nn.Linear(n_state, 64), nn.Tanh(), nn.Linear(64, n_agents), nn.Unflatten(-1, (-1, 1)))
+    value = nn.Sequential(
+        nn.Linear(n_state, 64), nn.Tanh(), nn.Linear(64, n_agents), nn.Unflatten(-1, (-1, 1))
+    )
     critic = TensorDictModule(value, ["state"], [(group, "value")])
-    loss = ClipPPOLoss(actor, critic, entropy_coeff=0.02, normalize_advantage=True, normalize_advantage_exclude_dims=(-2,))
+    loss = ClipPPOLoss(
+        actor,
+        critic,
+        entropy_coeff=0.02,
+        normalize_advantage=True,
+        normalize_advantage_exclude_dims=(-2,),
+    )
     names = ("action", "value", "advantage", "value_target")
     loss.set_keys(sample_log_prob=(group, "log_prob"), **{name: (group, name) for name in names})
     return network, actor, critic, loss
@@ -68,13 +76,18 @@ def main(game=GAME, updates=200, verbose=1):
             optimiser.step()
         if verbose and update % 25 == 0:
             scores = env.recorder.scores(window=1024)
-            print(f"update {update}: success {scores['success']:.2f}, TopSim {scores['topsim']:.2f}")
+            print(
+                f"update {update}: success {scores['success']:.2f}, TopSim {scores['topsim']:.2f}"
+            )
 
     def greedy(network, index, count):
         return lambda seen: network(torch.as_tensor(seen).expand(count, -1))[index].argmax(-1)
 
     played, count = emcomm_envs.parallel_env(**game), env.game.audience.size
-    speaker, listeners = greedy(networks[0], 0, 1), [greedy(networks[1], i, count) for i in range(count)]
+    speaker, listeners = (
+        greedy(networks[0], 0, 1),
+        [greedy(networks[1], i, count) for i in range(count)],
+    )
     return {s: emcomm_envs.evaluate(played, speaker, listeners, s) for s in ("train", "test")}
 
 

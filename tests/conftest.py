@@ -38,5 +38,9 @@ def features_file(tmp_path_factory):
     """Twenty classes of sixty points each."""
     path, random = tmp_path_factory.mktemp("data") / "features.npz", np.random.default_rng(0)
     labels = np.arange(1200) % 20
-    np.savez(path, features=random.normal(size=(20, 6))[labels] + random.normal(size=(1200, 6)), labels=labels)
+    np.savez(
+        path,
+        features=random.normal(size=(20, 6))[labels] + random.normal(size=(1200, 6)),
+        labels=labels,
+    )
     return path

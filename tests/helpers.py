@@ -50,3 +50,14 @@ sys.exit(main())
 """
     command = [sys.executable, "-c", program, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+def assert_learns_only_by_talking(name, heard, muted):
+    """Both are evaluations by split."""
+    chance = heard["train"].no_channel_accuracy
+    print(
+        f"\n{name}: train {heard['train'].success:.3f}, held out {heard['test'].success:.3f}, "
+        f"muted {muted['train'].success:.3f}, no channel {chance:.3f}"
+    )
+    assert heard["train"].success > chance + 0.25
+    assert muted["train"].success < chance + 0.05

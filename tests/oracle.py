@@ -82,7 +82,9 @@ def matched_weights(plain, learner, seed):
     """(plain weight, stacked weight, a function that picks the former's layout from the latter)"""
     team, count = learner.team, len(plain.listeners)
     agents = [(speaker(plain.speaker, team.speaker), seed)]
-    agents += [(listener(x, team.listeners), seed * count + i) for i, x in enumerate(plain.listeners)]
+    agents += [
+        (listener(x, team.listeners), seed * count + i) for i, x in enumerate(plain.listeners)
+    ]
     if learner.config.estimator == "gumbel":
         agents.append(([(plain.temperature, learner.estimator.temperature, torch.squeeze)], seed))
     for pairs, copy in agents:
@@ -103,8 +105,13 @@ def plain_twin(learner, seed):
 def plain_loss(plain, batch, seed):
     deal = map_arrays(lambda x: x[seed], batch.deal)
     if plain.config.shared_candidates:  # every round's own set, spelt out
-        places = deal.solutions[..., None] == torch.arange(deal.candidates.shape[2], device=deal.targets.device)[:, None]
-        deal = deal._replace(candidates=torch.where(places, deal.targets[:, None, None], deal.candidates))
+        places = (
+            deal.solutions[..., None]
+            == torch.arange(deal.candidates.shape[2], device=deal.targets.device)[:, None]
+        )
+        deal = deal._replace(
+            candidates=torch.where(places, deal.targets[:, None, None], deal.candidates)
+        )
     return plain.loss(deal, batch.speaker_noise[seed], batch.listener_noise[seed])
 
 

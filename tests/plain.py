@@ -195,7 +195,7 @@ class PlainTeam(nn.Module):
         advantages = rewards - self.baselines
         self.steps += 1
         self.baselines += (rewards.mean(0) - self.baselines) / self.steps
-        scale = rewards[:, 0].std() if config.advantage == "standardised" else 1
+        scale = rewards[:, 0].std() + 1e-9 if config.advantage == "standardised" else 1
         loss = -advantages[:, 0] / scale * (policy.log_prob(messages) * counts).sum(1)
         loss -= config.entropy_weight * (policy.entropy() * counts).sum(1) / length
         return (loss + (weight * errors - advantages[:, 1:] * answered).sum(1)).mean()

@@ -160,7 +160,9 @@ class TrainConfig(GameOptions):
         if self.length_cost and not game.channel.eos:
             raise ValueError("length_cost has no effect unless eos=True")
         alike = game.options.distractors != "hard" and game.audience.cares.all()
-        if self.shared_candidates and not (game.task.n_candidates and alike and isinstance(game.split, ListedSplit)):
+        if self.shared_candidates and not (
+            game.task.n_candidates and alike and isinstance(game.split, ListedSplit)
+        ):
             raise ValueError(
                 "shared_candidates needs discrimination with random distractors, full interests "
                 "and a world that can be listed"
@@ -182,7 +184,9 @@ class TrainConfig(GameOptions):
         return Path("runs", f"{self.world}-{digest}", f"seed-{self.seed}")
 
 
-_PIXELS = TrainConfig(cnn="one-to-many", entropy_weight=1.0, cross_entropy_weight=0.0, precision="tf32")
+_PIXELS = TrainConfig(
+    cnn="one-to-many", entropy_weight=1.0, cross_entropy_weight=0.0, precision="tf32"
+)
 
 PRESETS = {
     "quick": TrainConfig(

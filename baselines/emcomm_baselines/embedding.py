@@ -32,7 +32,9 @@ def embed_folder(
     names = (path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file())
     files = [name for name in names if not any(part.startswith(".") for part in name.parts)]
     labelled = any(len(name.parts) > 1 for name in files)
-    skipped = {name: "it is in no class's subfolder" for name in files if labelled and len(name.parts) == 1}
+    skipped = {
+        name: "it is in no class's subfolder" for name in files if labelled and len(name.parts) == 1
+    }
     files = [name for name in files if name not in skipped]
 
     encode, features = _encoder(model, device) if files else None, []
@@ -69,13 +71,17 @@ def _encoder(name: str, device: str | None) -> Callable[[list[Image.Image]], np.
         import torch
         import transformers
     except ModuleNotFoundError as error:
-        raise ModuleNotFoundError(f"embedding needs {error.name}: install emcomm-envs[images]") from None
+        raise ModuleNotFoundError(
+            f"embedding needs {error.name}: install emcomm-envs[images]"
+        ) from None
     from emcomm_baselines.devices import resolve_device
 
     transformers.logging.set_verbosity_error()
     where = resolve_device(device)
     processor = transformers.AutoImageProcessor.from_pretrained(name, trust_remote_code=False)
-    network = transformers.AutoModel.from_pretrained(name, use_safetensors=True, trust_remote_code=False)
+    network = transformers.AutoModel.from_pretrained(
+        name, use_safetensors=True, trust_remote_code=False
+    )
     network.to(where).eval()
 
     @torch.no_grad()

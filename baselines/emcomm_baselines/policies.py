@@ -46,7 +46,10 @@ class _Policy:
                 f"this agent was trained on observations with parts of sizes {sizes}: give it "
                 "its own role's observation from an env with the run's env_options"
             )
-        shapes = self.design.part_shapes | {"turn": [], "message": [self.design.message_length, self.design.vocab_size]}
+        shapes = self.design.part_shapes | {
+            "turn": [],
+            "message": [self.design.message_length, self.design.vocab_size],
+        }
         return batch, {name: part.reshape(1, -1, *shapes[name]) for name, part in parts.items()}
 
 

@@ -41,7 +41,9 @@ class ActionReader:
             values = to_numpy(action)
         except ValueError:
             raise ValueError(f"{agent}'s action is not an array: {action!r}") from None
-        if values.dtype.kind not in "iuf" or (values.dtype.kind == "f" and (values != np.floor(values)).any()):
+        if values.dtype.kind not in "iuf" or (
+            values.dtype.kind == "f" and (values != np.floor(values)).any()
+        ):
             raise ValueError(f"{agent}'s action must be whole numbers, not {action!r}")
         if values.shape not in ((*batch, *self._shape), (*batch, len(self._sizes))):
             raise ValueError(

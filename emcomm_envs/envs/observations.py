@@ -67,9 +67,7 @@ class Observer:
         blanks = {"turn": 1, "message": self._message_size}
         return self._observe(deal.groups, blanks, deal.candidates)
 
-    def _observe(
-        self, like: Array, blanks: dict[str, int], items: Array | None
-    ) -> Observation:
+    def _observe(self, like: Array, blanks: dict[str, int], items: Array | None) -> Observation:
         xp, batch = namespace(like), tuple(like.shape)
         parts = {
             name: xp.zeros((*batch, size), dtype=xp.float32, device=like.device)

@@ -67,7 +67,9 @@ class Scene:
         message_width = _LETTER * (16 + channel.message_length * (len(str(channel.vocab_size)) + 1))
         width = max(340 + answer_width, message_width, n_thumbnails * pitch) + 2 * _MARGIN
         top = _MARGIN + pitch
-        image = Image.new("RGB", (min(width, 2000), top + len(rows) * row_height + _MARGIN), "white")
+        image = Image.new(
+            "RGB", (min(width, 2000), top + len(rows) * row_height + _MARGIN), "white"
+        )
         draw, font = ImageDraw.Draw(image), ImageFont.load_default(16)
 
         def paste(item: np.ndarray, x: int, y: int, outline: str) -> None:

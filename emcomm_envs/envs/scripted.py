@@ -14,7 +14,9 @@ class ScriptedLanguage:
         self._base = game.channel.vocab_size - self._first
         self._length = game.channel.message_length
         if self._base < 2:
-            raise ValueError("the scripted language needs two symbols besides EOS: raise vocab_size")
+            raise ValueError(
+                "the scripted language needs two symbols besides EOS: raise vocab_size"
+            )
         widths = [sum(self._base**k < size for k in range(64)) for size in self._sizes.tolist()]
         if sum(widths) > self._length:
             raise ValueError(f"the scripted language needs a message_length of {sum(widths)}")

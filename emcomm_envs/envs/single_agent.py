@@ -105,5 +105,10 @@ class SingleAgentVectorEnv(VectorEnv):
         if mode != AutoresetMode.SAME_STEP:
             return last, rewards, ~nobody, nobody, {}
         finals = np.fromiter(unstack(last), object, self.num_envs)
-        info = {"final_obs": finals, "_final_obs": ~nobody, "final_info": {}, "_final_info": ~nobody}
+        info = {
+            "final_obs": finals,
+            "_final_obs": ~nobody,
+            "final_info": {},
+            "_final_info": ~nobody,
+        }
         return self._seat.begin(), rewards, ~nobody, nobody, info

@@ -18,7 +18,9 @@ MAX_CANDIDATES = 100_000
 class Discriminate(Task):
     """Each listener has its own candidates, which it can all tell apart."""
 
-    def __init__(self, world: World, split: Split, audience: Audience, options: GameOptions, split_name: str) -> None:
+    def __init__(
+        self, world: World, split: Split, audience: Audience, options: GameOptions, split_name: str
+    ) -> None:
         self._split_name = split_name
         super().__init__(np.ones((audience.size, 1), bool))
         count = 5 if options.n_candidates is None else options.n_candidates

@@ -66,7 +66,9 @@ class Game:
 
     def _task(self, chosen: Any) -> Task:
         if checks.one_of("task", chosen.task, self.world.tasks) == "discriminate":
-            return Discriminate(self.world, self.split, self.audience, self.options, self.split_name)
+            return Discriminate(
+                self.world, self.split, self.audience, self.options, self.split_name
+            )
         for name in ("n_candidates", "distractors"):
             if getattr(chosen, name) is not None:
                 raise ValueError(f"{name} has no meaning unless task='discriminate'")
@@ -105,13 +107,17 @@ class Game:
             solutions, candidates = self.task.pose(keys, tickets, targets)
         return Deal(targets, self.audience.draw_groups(keys), solutions, candidates)
 
-    def survey(self, block: int, limit: int = MAX_SURVEYED, seed: int = 0, shared: bool = False) -> Iterator[Deal]:
+    def survey(
+        self, block: int, limit: int = MAX_SURVEYED, seed: int = 0, shared: bool = False
+    ) -> Iterator[Deal]:
         """One round for each item of the split, `block` rounds at a time."""
         tickets = self.split.survey(limit)
         # Negative round numbers never come up in play.
         keys = noise.round_keys(seed, -1 - np.arange(len(tickets)))
         for start in range(0, len(tickets), block):
-            yield self.deal_keys(keys[start : start + block], tickets[start : start + block], shared)
+            yield self.deal_keys(
+                keys[start : start + block], tickets[start : start + block], shared
+            )
 
     def score(self, deal: Deal, answers: Array) -> Outcome:
         """Judge `answers[..., listener, entry]`."""

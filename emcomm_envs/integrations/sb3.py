@@ -46,7 +46,9 @@ class _GameVecEnv(VecEnv):
         self._actions = np.asarray(actions)
 
     def _ended(self, last: Observation, rewards: np.ndarray) -> Any:
-        infos = [{"terminal_observation": one, "TimeLimit.truncated": False} for one in unstack(last)]
+        infos = [
+            {"terminal_observation": one, "TimeLimit.truncated": False} for one in unstack(last)
+        ]
         return self._begin(), rewards, np.ones(self.num_envs, bool), infos
 
     def close(self) -> None:
@@ -72,7 +74,9 @@ class SharedPolicyVecEnv(_GameVecEnv):
         rounds = BatchedGame(Game.create(**options), n_envs, record)
         self._layout = layout = UniformLayout(rounds.single)
         self._shape = (n_envs, len(layout.agents))
-        super().__init__(rounds, n_envs * self._shape[1], layout.observation_space, layout.action_space)
+        super().__init__(
+            rounds, n_envs * self._shape[1], layout.observation_space, layout.action_space
+        )
 
     def _observe(self) -> Observation:
         layout, rounds, shared = self._layout, self.rounds, self._layout.blank(self._shape)
@@ -88,7 +92,10 @@ class SharedPolicyVecEnv(_GameVecEnv):
         return self._observe()
 
     def step_wait(self) -> Any:
-        actions, rewards = self._actions.reshape(*self._shape, -1), np.zeros(self._shape, np.float32)
+        actions, rewards = (
+            self._actions.reshape(*self._shape, -1),
+            np.zeros(self._shape, np.float32),
+        )
         if self.rounds.phase == SPEAKING:
             self.rounds.speak(actions[:, 0, self._layout.message_slot])
             infos: list[dict] = [{} for _ in range(self.num_envs)]
@@ -105,7 +112,12 @@ class AgentVecEnv(_GameVecEnv):
     """
 
     def __init__(
-        self, agent: str, n_envs: int, partners: Partners = None, record: bool = False, **options: Any
+        self,
+        agent: str,
+        n_envs: int,
+        partners: Partners = None,
+        record: bool = False,
+        **options: Any,
     ) -> None:
         rounds = BatchedGame(Game.create(**options), n_envs, record)
         self._seat = seat = Seat(rounds, agent, partners, batched=True)
@@ -127,7 +139,9 @@ class LanguageCallback(BaseCallback):
         self._every, self._due = every, 0
 
     def _init_callback(self) -> None:
-        if not self.training_env.has_attr("recorder") or None in self.training_env.get_attr("recorder"):
+        if not self.training_env.has_attr("recorder") or None in self.training_env.get_attr(
+            "recorder"
+        ):
             raise ValueError("LanguageCallback needs an env made with record=True")
 
     def _on_step(self) -> bool:

@@ -22,14 +22,18 @@ class _GraphNetwork(nn.Module):
         graphs = unflatten_graphs(example)
         labels = graphs["edge_features"].shape[-1] if "edge_features" in graphs else None
         widths = (graphs["nodes"].shape[-1], size)
-        self.layers = nn.ModuleList(GATv2Conv(n, size, edge_dim=labels, residual=True) for n in widths)
+        self.layers = nn.ModuleList(
+            GATv2Conv(n, size, edge_dim=labels, residual=True) for n in widths
+        )
 
     def forward(self, parts: dict[str, Tensor]) -> Tensor:
         graphs = unflatten_graphs(parts)
         mask, nodes = graphs["node_mask"], graphs["nodes"].flatten(0, 1)
         graph, source, target = graphs["adjacency"].nonzero().T
         edges = torch.stack([source, target]) + graph * mask.shape[1]
-        labels = graphs["edge_features"][graph, source, target] if "edge_features" in graphs else None
+        labels = (
+            graphs["edge_features"][graph, source, target] if "edge_features" in graphs else None
+        )
         for layer in self.layers:
             nodes = layer(nodes, edges, labels).tanh()
         return (nodes.unflatten(0, mask.shape) * mask[..., None]).sum(1)
@@ -45,7 +49,9 @@ class _ImageNetwork(nn.Module):
 
     def forward(self, parts: dict[str, Tensor]) -> Tensor:
         side = parts["image"].shape[-1]  # candidates are squares, one above the other
-        return self.layers(1 - parts["image"].unflatten(2, (-1, side)).transpose(1, 2).flatten(0, 1))
+        return self.layers(
+            1 - parts["image"].unflatten(2, (-1, side)).transpose(1, 2).flatten(0, 1)
+        )
 
 
 class _RoleFeatures(nn.Module):
@@ -76,14 +82,20 @@ class ItemFeatures(BaseFeaturesExtractor):
         if not isinstance(observation_space, Dict):
             raise ValueError("ItemFeatures is for graph and image views: use MlpPolicy for vectors")
         super().__init__(observation_space, features_dim=1)
-        example = {name: torch.zeros(1, *box.shape or ()) for name, box in observation_space.items()}
+        example = {
+            name: torch.zeros(1, *box.shape or ()) for name, box in observation_space.items()
+        }
         self._prefixes = ("speaker_", "listener_") if "agent" in example else ("",)
         self.roles = nn.ModuleList(_RoleFeatures(parts, size) for parts in self._by_role(example))
         self._features_dim = self(example).shape[1]
 
     def _by_role(self, observations: dict[str, Tensor]) -> list[dict[str, Tensor]]:
         return [
-            {name.removeprefix(prefix): observations[name] for name in sorted(observations) if name.startswith(prefix)}
+            {
+                name.removeprefix(prefix): observations[name]
+                for name in sorted(observations)
+                if name.startswith(prefix)
+            }
             for prefix in self._prefixes
         ]
 

@@ -20,26 +20,40 @@ class TorchRLEnv(EnvBase):
     """`n_envs` games in lockstep, with the groups and keys of TorchRL's `PettingZooWrapper`."""
 
     def __init__(
-        self, n_envs: int, device: Any = "cpu", record: bool = False, return_state: bool = False, **options: Any
+        self,
+        n_envs: int,
+        device: Any = "cpu",
+        record: bool = False,
+        return_state: bool = False,
+        **options: Any,
     ) -> None:
         super().__init__(device=device, batch_size=torch.Size([n_envs]))
         # On a CPU, NumPy is quicker at these sizes and shares its memory with torch.
-        self.rounds = BatchedGame(Game.create(**options), n_envs, record, None if self.device.type == "cpu" else self.device)
+        self.rounds = BatchedGame(
+            Game.create(**options),
+            n_envs,
+            record,
+            None if self.device.type == "cpu" else self.device,
+        )
         self.game, self.recorder = self.rounds.game, self.rounds.recorder
         single, self._return_state = self.rounds.single, return_state
         self.group_map = {"speaker": single.possible_agents[:1], "listener": single.listeners}
         self._shapes = {group: (n_envs, len(names)) for group, names in self.group_map.items()}
 
         def by_group(parts: Any, **shared: Any) -> Composite:
-            groups = {g: Composite(parts(self.group_map[g][0], s), shape=s) for g, s in self._shapes.items()}
-            return Composite(groups | shared, shape=self.batch_size, device=self.device)
+            groups = {
+                g: Composite(parts(self.group_map[g][0], s), shape=s)
+                for g, s in self._shapes.items()
+            }
+            return Composite(groups | shared, shape=self.batch_size).to(self.device)
 
         def flags(shape: tuple[int, ...]) -> dict[str, Any]:
             return {key: Categorical(2, (*shape, 1), dtype=torch.bool) for key in _DONE}
 
         state = {"state": _spec(single.state_space, (n_envs,))} if return_state else {}
         self.full_observation_spec = by_group(
-            lambda agent, shape: {"observation": _spec(single.observation_space(agent), shape)}, **state
+            lambda agent, shape: {"observation": _spec(single.observation_space(agent), shape)},
+            **state,
         )
         self.full_action_spec = by_group(
             lambda agent, shape: {"action": _action_spec(single.action_space(agent), shape)}
@@ -68,10 +82,15 @@ class TorchRLEnv(EnvBase):
 
     def _situation(self, rewards: dict[str, Any]) -> TensorDict:
         rounds = self.rounds
-        seen = {"speaker": rounds.speaker_observations(), "listener": rounds.listener_observations()}
+        seen = {
+            "speaker": rounds.speaker_observations(),
+            "listener": rounds.listener_observations(),
+        }
         content = self._flags(tuple(self.batch_size))
         for group, shape in self._shapes.items():
-            parts = self._flags(shape) | {"observation": self._tensors(seen[group], shape, group == "speaker")}
+            parts = self._flags(shape) | {
+                "observation": self._tensors(seen[group], shape, group == "speaker")
+            }
             if rewards:
                 parts["reward"] = torch.as_tensor(rewards[group], dtype=torch.float32)[..., None]
             content[group] = TensorDict(parts, shape, self.device)

@@ -116,7 +116,9 @@ def parse_attribute(column: pd.Series, case: str | None, as_text: bool = False) 
         return np.array(cells)[index]
     spelt = [str(cell) for cell in cells]
     if not as_text:
-        dotted = [text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text for text in spelt]
+        dotted = [
+            text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text for text in spelt
+        ]
         numbers = pd.to_numeric(np.array(dotted, object), errors="coerce")
         if np.isfinite(numbers.astype(float)).all():
             return numbers[index, None]

@@ -91,7 +91,11 @@ class Corpus:
         If that input is one-hot, say how many attributes it has; for plain bits, say 0.
         """
         messages, meanings = to_numpy(interaction.message), interaction.sender_input
-        soft = messages.ndim == 3 or (messages.ndim == 2 and messages.dtype.kind == "f" and np.allclose(messages.sum(-1), 1, atol=1e-3))
+        soft = messages.ndim == 3 or (
+            messages.ndim == 2
+            and messages.dtype.kind == "f"
+            and np.allclose(messages.sum(-1), 1, atol=1e-3)
+        )
         messages = (messages.argmax(-1) if soft else messages).reshape(len(messages), -1)
         # EGG's variable-length senders end every message with 0, and its others have no EOS.
         eos = 0 if messages.shape[1] > 1 and not messages[:, -1].any() else None
@@ -99,7 +103,11 @@ class Corpus:
             meanings = as_meanings(meanings, len(messages))
             bits = np.isin(meanings, (0, 1)).all() and len(set(meanings.sum(axis=1))) == 1
             if one_hot_attributes:
-                if not bits or meanings.shape[1] % one_hot_attributes or meanings[0].sum() != one_hot_attributes:
+                if (
+                    not bits
+                    or meanings.shape[1] % one_hot_attributes
+                    or meanings[0].sum() != one_hot_attributes
+                ):
                     raise ValueError(f"sender_input is not {one_hot_attributes} one-hot attributes")
                 meanings = meanings.reshape(len(messages), one_hot_attributes, -1).argmax(-1)
             elif bits and one_hot_attributes is None:
@@ -112,7 +120,9 @@ class Corpus:
     @cached_property
     def is_categorical(self) -> bool:
         """Whether the attributes are categories, as every score but TopSim needs."""
-        return self.take(slice(1)).comparable_meanings()[1] == "hamming" and not is_continuous(self.meanings)
+        return self.take(slice(1)).comparable_meanings()[1] == "hamming" and not is_continuous(
+            self.meanings
+        )
 
     def comparable_meanings(self) -> tuple[np.ndarray, str]:
         """What TopSim compares the items by, and the distance that suits it."""
@@ -121,7 +131,9 @@ class Corpus:
         world = WORLDS.get(self.world or "", World)
         return world.comparable(self.meanings, self.world_options)
 
-    def topsim(self, meaning_distance: Distance | None = None, *how: Any, seed: int = 0) -> Estimate:
+    def topsim(
+        self, meaning_distance: Distance | None = None, *how: Any, seed: int = 0
+    ) -> Estimate:
         """Exact for up to 20,000 items, or 5,000 with continuous meanings; sampled beyond."""
         meanings, usual = self.comparable_meanings()
         limit = 20_000 if self.is_categorical else 5_000

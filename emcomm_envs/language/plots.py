@@ -41,9 +41,13 @@ def _short(label: Any) -> str:
     return text.replace("$", r"\$")  # a user's $ does not begin a formula
 
 
-def _information_map(corpus: Corpus, unit: str, labels: Sequence[Any], columns: Iterable[np.ndarray]) -> Figure:
+def _information_map(
+    corpus: Corpus, unit: str, labels: Sequence[Any], columns: Iterable[np.ndarray]
+) -> Figure:
     _, attributes = as_language(corpus.meanings, corpus.said, None)
-    bits = np.reshape([information_with(c, attributes) for c in columns], (-1, attributes.shape[1])).T
+    bits = np.reshape(
+        [information_with(c, attributes) for c in columns], (-1, attributes.shape[1])
+    ).T
     rows = np.sort(np.argsort(-bits.sum(axis=1), kind="stable")[:_MOST_ROWS])
     kept = np.sort(np.argsort(-bits.sum(axis=0), kind="stable")[:_MOST_COLUMNS])
     x_label = unit if len(kept) == len(labels) else f"the {len(kept)} most telling {unit}s"
@@ -65,10 +69,14 @@ def distance_plot(
     meanings, usual = sample.comparable_meanings()
     pairs = both_pairs(meanings, sample.said, meaning_distance or usual, message_distance)
     x, y = (condensed(one, len(sample)) for one in pairs)
-    figure, axes = _figure("Do similar meanings get similar messages?", "meaning distance", "message distance")
+    figure, axes = _figure(
+        "Do similar meanings get similar messages?", "meaning distance", "message distance"
+    )
     levels, bands = np.unique(x, return_inverse=True)
     if len(levels) > 20:
-        bands = np.unique(np.searchsorted(np.quantile(x, np.linspace(0, 1, 21)[1:-1]), x), return_inverse=True)[1]
+        bands = np.unique(
+            np.searchsorted(np.quantile(x, np.linspace(0, 1, 21)[1:-1]), x), return_inverse=True
+        )[1]
     members = [bands == band for band in range(bands.max(initial=-1) + 1)]
     centres = [x[member].mean() for member in members]
     low, high = np.reshape([np.quantile(y[member], (0.1, 0.9)) for member in members], (-1, 2)).T

@@ -132,7 +132,11 @@ def _column(table: pd.DataFrame, wanted: str, flag: str) -> str:
 def _require_attribute(name: str, values: np.ndarray) -> None:
     """A trial number or a timestamp, taken for an attribute, would change every score."""
     column = values[:, 0]
-    if values.shape[1] == 1 and column.dtype.kind != "f" and 8 < len(pd.unique(column)) == len(column):
+    if (
+        values.shape[1] == 1
+        and column.dtype.kind != "f"
+        and 8 < len(pd.unique(column)) == len(column)
+    ):
         raise ValueError(
             f"{name!r} is different in every row, like an id: name the attributes with --meanings"
         )
@@ -147,4 +151,6 @@ def _eos(eos: str | int | None, said: Messages) -> Any:
     try:
         return int(eos)
     except ValueError:
-        raise ValueError(f"eos={eos!r} cannot be a symbol of these messages, which are numbers") from None
+        raise ValueError(
+            f"eos={eos!r} cannot be a symbol of these messages, which are numbers"
+        ) from None

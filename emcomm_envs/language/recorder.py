@@ -120,7 +120,10 @@ class Recorder:
     def merged(recorders: Iterable["Recorder"]) -> "Recorder":
         """One recorder with the rounds of several copies of a game, in the order of play."""
         parts = [recorder._settled() for recorder in recorders]
-        if len({repr((r.game.world.options, r.game.options, r.game.split_name)) for r in parts}) != 1:
+        if (
+            len({repr((r.game.world.options, r.game.options, r.game.split_name)) for r in parts})
+            != 1
+        ):
             raise ValueError("merging needs one or more recorders of the same game and split")
         whole = Recorder(parts[0].game, parts[0].window, parts[0].max_items)
         whole.n_rounds = sum(part.n_rounds for part in parts)

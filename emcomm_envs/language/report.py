@@ -59,18 +59,27 @@ def html_report(
     if "posdis" in card.scores:
         figures += [plots.position_information(corpus), plots.symbol_information(corpus)]
     scores = [
-        (name, value, card.shuffled.get(name), _READINGS.get(name.replace("topsim/", "").partition("/")[0], ""))
+        (
+            name,
+            value,
+            card.shuffled.get(name),
+            _READINGS.get(name.replace("topsim/", "").partition("/")[0], ""),
+        )
         for name, value in card.scores.items()
     ]
     notes = list(card.notes)
     source = resources.files(__package__).joinpath("report.html.jinja").read_text(encoding="utf-8")
-    return jinja2.Environment(autoescape=True).from_string(source).render(
-        title=title,
-        facts=facts or {},
-        scores=scores,
-        figures=[(figure.axes[0].get_title(), _figure_url(figure)) for figure in figures],
-        dictionary=_dictionary(corpus, notes),
-        notes=notes,
+    return (
+        jinja2.Environment(autoescape=True)
+        .from_string(source)
+        .render(
+            title=title,
+            facts=facts or {},
+            scores=scores,
+            figures=[(figure.axes[0].get_title(), _figure_url(figure)) for figure in figures],
+            dictionary=_dictionary(corpus, notes),
+            notes=notes,
+        )
     )
 
 
@@ -117,12 +126,23 @@ def _dictionary(corpus: Corpus, notes: list[str]) -> dict[str, Any]:
     if len(order) < len(firsts):
         notes.append(f"The dictionary has the {len(order):,} commonest of {len(firsts):,} entries")
     entries = corpus.take(firsts[order])
-    header, meanings = corpus.attribute_names[:_MAX_COLUMNS], entries.meanings[:, :_MAX_COLUMNS].tolist()
+    header, meanings = (
+        corpus.attribute_names[:_MAX_COLUMNS],
+        entries.meanings[:, :_MAX_COLUMNS].tolist(),
+    )
     if pictured:
         header, meanings = ["item"], [[pictured.describe(item)] for item in entries.meanings]
     rows = [
-        [*(f"{x:.4g}" if isinstance(x, float) else str(x) for x in meaning), " ".join(map(str, message)), str(count)]
+        [
+            *(f"{x:.4g}" if isinstance(x, float) else str(x) for x in meaning),
+            " ".join(map(str, message)),
+            str(count),
+        ]
         for meaning, message, count in zip(meanings, entries.messages, counts[order], strict=True)
     ]
-    pictures = [_picture_url(pictured.views["image"](item)["image"]) for item in entries.meanings] if pictured else []
+    pictures = (
+        [_picture_url(pictured.views["image"](item)["image"]) for item in entries.meanings]
+        if pictured
+        else []
+    )
     return {"header": [*header, "message", "uses"], "rows": rows, "pictures": pictures}

@@ -69,7 +69,9 @@ def scorecard(corpus: Corpus, **given: Any) -> Scorecard:
         count = min(max(_SHUFFLED_ROWS // len(corpus), 1), _MOST_SHUFFLES)
         for _ in range(count if corpus.attribute_names else 0):
             dealt = said.take(random.permutation(len(corpus)))
-            shuffles.append(_against_meanings(Corpus(corpus.meanings, dealt, **corpus.details), options))
+            shuffles.append(
+                _against_meanings(Corpus(corpus.meanings, dealt, **corpus.details), options)
+            )
     if "topsim_items" in scores:
         notes.append(
             f"TopSim was sampled: {scores['topsim_items']:,} of {len(corpus):,} items, "
@@ -84,13 +86,17 @@ def scorecard(corpus: Corpus, **given: Any) -> Scorecard:
     return Scorecard(scores, shuffled, notes)
 
 
-def _against_meanings(corpus: Corpus, options: ScoreOptions, infer: bool = False) -> dict[str, float]:
+def _against_meanings(
+    corpus: Corpus, options: ScoreOptions, infer: bool = False
+) -> dict[str, float]:
     meanings, distance = corpus.comparable_meanings()
     how = options.meaning_distance or distance, options.message_distance, options.correlation
     estimate = corpus.topsim(*how, seed=options.seed)
     scores = {"topsim": estimate.value}
     if infer:
-        found = metrics.topsim_inference(meanings, corpus.said, *how, seed=options.seed, estimate=estimate)
+        found = metrics.topsim_inference(
+            meanings, corpus.said, *how, seed=options.seed, estimate=estimate
+        )
         scores |= {"topsim_low": found.low, "topsim_high": found.high, "topsim_p": found.p_value}
         scores |= estimate.sampling(len(corpus))
     if not corpus.is_categorical:

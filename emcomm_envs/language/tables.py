@@ -43,7 +43,9 @@ def read_table(path: Path, message: str, sheet: str | None) -> pd.DataFrame:
     try:
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
-        raise ValueError(f"{path} is not UTF-8 text (byte {error.start}): save it as UTF-8") from None
+        raise ValueError(
+            f"{path} is not UTF-8 text (byte {error.start}): save it as UTF-8"
+        ) from None
     if kind in (".jsonl", ".ndjson"):
         return _json_lines(text, message)
     return _delimited(text, message)
@@ -75,7 +77,10 @@ def _delimited(text: str, message: str) -> pd.DataFrame:
     lines = text.split("\n", _HEADER_LINES)[:_HEADER_LINES]
     options = []
     for separator in _SEPARATORS:
-        rows = [next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True)) for line in lines]
+        rows = [
+            next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True))
+            for line in lines
+        ]
         if (number := _header_row(rows, message)) is not None:
             options.append((len(rows[number]), -_SEPARATORS.index(separator), number, separator))
     if not options:
@@ -145,6 +150,8 @@ def _arrays(path: Path, message: str) -> pd.DataFrame:
         raise ValueError(f"the arrays in {path} must be equally long, not {lengths}")
     if message in arrays and arrays[message].ndim == 3:
         arrays[message] = arrays[message].argmax(-1)
-    columns = {name: x if x.ndim == 1 else x.reshape(len(x), -1).tolist() for name, x in arrays.items()}
+    columns = {
+        name: x if x.ndim == 1 else x.reshape(len(x), -1).tolist() for name, x in arrays.items()
+    }
     table = pd.DataFrame(columns)
     return table.set_axis(table.index + 1)

@@ -29,7 +29,11 @@ def write_corpus(corpus: Corpus, destination: str | os.PathLike[str]) -> None:
     if integers and not all(isinstance(symbol, int) for symbol in symbols):
         messages = [list(map(int, message)) for message in messages]
     if kind == ".jsonl":  # ELCC's and XferBench's: an array of integers a line, and no meanings
-        rows = messages if integers else [[c for c in row if c >= 0] for row in corpus.said.codes.tolist()]
+        rows = (
+            messages
+            if integers
+            else [[c for c in row if c >= 0] for row in corpus.said.codes.tolist()]
+        )
         write_atomically(path, "".join(f"{row}\n" for row in rows))
         return
 

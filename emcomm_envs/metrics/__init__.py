@@ -7,7 +7,11 @@ from emcomm_envs.metrics.concepts import (
     tree_reconstruction_error,
 )
 from emcomm_envs.metrics.disentanglement import bosdis, posdis
-from emcomm_envs.metrics.form import length_frequency_correlation, speaker_agreement, word_boundaries
+from emcomm_envs.metrics.form import (
+    length_frequency_correlation,
+    speaker_agreement,
+    word_boundaries,
+)
 from emcomm_envs.metrics.information import (
     adjusted_mutual_information,
     ambiguity,

@@ -63,7 +63,9 @@ def conflict_count(meanings: Any, messages: Any, eos: Hashable | None = None) ->
     said, attributes = as_language(meanings, messages, eos)
     places = positions(said)[: said.lengths.max(initial=0)]
     if len(places) < attributes.shape[1]:
-        return undefined("Conflict count", "messages have fewer positions than there are attributes")
+        return undefined(
+            "Conflict count", "messages have fewer positions than there are attributes"
+        )
     values = [_one_hot(column[:, None]) for column in attributes.T]
     conflicts = np.empty((len(places), len(values)))
     for row, place in zip(conflicts, places, strict=True):

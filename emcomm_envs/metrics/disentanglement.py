@@ -40,7 +40,9 @@ def symbol_counts(messages: Messages) -> Iterator[np.ndarray]:
         yield np.bincount(holders, minlength=len(messages))
 
 
-def _mean_gap(score: str, unit: str, attributes: np.ndarray, columns: Iterable[np.ndarray]) -> float:
+def _mean_gap(
+    score: str, unit: str, attributes: np.ndarray, columns: Iterable[np.ndarray]
+) -> float:
     gaps = []
     for column in columns:
         if own := entropy(column):

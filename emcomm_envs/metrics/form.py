@@ -25,7 +25,9 @@ def length_frequency_correlation(messages: Any, eos: Hashable | None = None) -> 
     return float(np.corrcoef(*ranks)[0, 1])
 
 
-def word_boundaries(messages: Any, eos: Hashable | None = None, threshold: float = 0.0) -> np.ndarray:
+def word_boundaries(
+    messages: Any, eos: Hashable | None = None, threshold: float = 0.0
+) -> np.ndarray:
     """Harris's scheme, after Ueda, Ishii and Miyao (2023): `[message, k]` is true where a word
     ends after k symbols, because some context's branching entropy rises there by over `threshold`.
     """

@@ -50,7 +50,9 @@ def scramble_resistance(
     return resistance(*(_beliefs(listener, one)[rows, to_numpy(targets)] for one in heard))
 
 
-def positive_listening(listener: Listener, messages: Any, n_shuffles: int = 32, seed: int = 0) -> float:
+def positive_listening(
+    listener: Listener, messages: Any, n_shuffles: int = 32, seed: int = 0
+) -> float:
     """After Lowe et al. (2019): the information, in bits, that the message gives about the answer
     in the same round. It is 0 for a listener that ignores messages, and at most log2(n_shuffles).
     """

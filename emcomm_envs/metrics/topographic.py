@@ -35,7 +35,9 @@ def topsim(
     as_meanings(meanings, len(said))
     if len(said) < 3:
         return undefined("TopSim", "it needs at least three items")
-    return correlate(*both_pairs(meanings, said, meaning_distance, message_distance), len(said), correlation)
+    return correlate(
+        *both_pairs(meanings, said, meaning_distance, message_distance), len(said), correlation
+    )
 
 
 def both_pairs(

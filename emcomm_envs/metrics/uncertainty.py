@@ -47,7 +47,9 @@ def sampled_topsim(
         return Estimate(topsim(meanings, said, *how), 0.0, len(said))
     drawn = np.random.default_rng(seed).permutation(len(said))[:max_items]
     meant = to_numpy(meanings)
-    values = [topsim(meant[rows], said.take(rows), *how) for rows in np.array_split(drawn, _N_SAMPLES)]
+    values = [
+        topsim(meant[rows], said.take(rows), *how) for rows in np.array_split(drawn, _N_SAMPLES)
+    ]
     error = np.std(values, ddof=1) / np.sqrt(_N_SAMPLES)
     return Estimate(float(np.mean(values)), float(error), max_items)
 

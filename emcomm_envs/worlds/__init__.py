@@ -10,4 +10,12 @@ from emcomm_envs.worlds.shapes3d import Shapes3dWorld
 _BUILT_IN = (AttributesWorld, GridWorld, ScenesWorld, Shapes3dWorld, FeaturesWorld)
 WORLDS: dict[str, type[World]] = {world.name: world for world in _BUILT_IN}
 
-__all__ = ["WORLDS", "AttributesWorld", "FeaturesWorld", "GridWorld", "ScenesWorld", "Shapes3dWorld", "World"]
+__all__ = [
+    "WORLDS",
+    "AttributesWorld",
+    "FeaturesWorld",
+    "GridWorld",
+    "ScenesWorld",
+    "Shapes3dWorld",
+    "World",
+]

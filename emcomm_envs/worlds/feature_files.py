@@ -31,7 +31,11 @@ def open_arrays(path: Path) -> dict[str, Any]:
         raise ValueError(f"{path} needs an array called 'features', and has {list(arrays)}")
     if "format_version" in known and known["format_version"][()] > FORMAT_VERSION:
         raise ValueError(f"{path} was written by a later release: upgrade emcomm-envs")
-    others = [n for n, a in known.items() if a.shape == known["features"].shape[:1] and n not in ("features", "split", "files")]
+    others = [
+        n
+        for n, a in known.items()
+        if a.shape == known["features"].shape[:1] and n not in ("features", "split", "files")
+    ]
     if "labels" not in known and others:
         raise ValueError(f"{path} has {others} but no 'labels': rename the labels, or remove these")
     return {name: known[name] for name in _ARRAYS[:3] if name in known}
@@ -53,8 +57,12 @@ def _npz(path: Path) -> dict[str, Any]:
                     shape, fortran, dtype = np.lib.format.read_array_header_1_0(file)
                     if not dtype.hasobject:
                         raw.seek(member.header_offset + 26)
-                        start = raw.tell() + 4 + sum(struct.unpack("<HH", raw.read(4))) + file.tell()
-                        arrays[name] = np.memmap(path, dtype, "r", start, shape, "F" if fortran else "C")
+                        start = (
+                            raw.tell() + 4 + sum(struct.unpack("<HH", raw.read(4))) + file.tell()
+                        )
+                        arrays[name] = np.memmap(
+                            path, dtype, "r", start, shape, "F" if fortran else "C"
+                        )
                         continue
                 file.seek(0)
                 arrays[name] = np.lib.format.read_array(file, allow_pickle=False)

@@ -29,7 +29,9 @@ class FeatureView(View):
         self.arrays = open_arrays(path)
         matrix = self.arrays["features"]
         if matrix.ndim != 2 or matrix.dtype.kind not in "fiu" or not matrix.size:
-            raise ValueError(f"the features in {path} must be a matrix of numbers, not {matrix.dtype} {matrix.shape}")
+            raise ValueError(
+                f"the features in {path} must be a matrix of numbers, not {matrix.dtype} {matrix.shape}"
+            )
         self.n_rows = len(matrix)
         self.parts = {"vector": Box(-_BOUND, _BOUND, matrix.shape[1:], np.float32)}
         self._on_device: dict[Any, Array] = {}
@@ -68,7 +70,9 @@ class FeatureView(View):
             width = self.parts["vector"].shape[0]
             salts = noise.integers(np.zeros(1, np.int64), noise.SPLIT, width)[0] | 1
             hashes = [(self.read(block) + 0).view(np.int32) @ salts for block in self._blocks()]
-            _, firsts, places = np.unique(np.concatenate(hashes), return_index=True, return_inverse=True)
+            _, firsts, places = np.unique(
+                np.concatenate(hashes), return_index=True, return_inverse=True
+            )
             self._looks = firsts[places]
         return self._looks[rows]
 
@@ -99,14 +103,18 @@ class FeaturesWorld(World):
         split_seed: int = 0,
     ) -> None:
         if data is None:
-            raise ValueError("pass data=, a .npy, .npz or .h5 file of features; `emcomm embed` makes one")
+            raise ValueError(
+                "pass data=, a .npy, .npz or .h5 file of features; `emcomm embed` makes one"
+            )
         seed = checks.whole_number("split_seed", split_seed, 0, noise.MAX_SEED)
         self.options = {
             "data": os.path.abspath(data),
             "labels": None if labels is None else os.path.abspath(labels),
             "class_fraction": class_fraction,
             "test_fraction": test_fraction,
-            "validation_fraction": checks.real_number("validation_fraction", validation_fraction, 0, 1),
+            "validation_fraction": checks.real_number(
+                "validation_fraction", validation_fraction, 0, 1
+            ),
             "split_seed": seed,
         }
         view = FeatureView(Path(data).absolute())
@@ -117,12 +125,16 @@ class FeaturesWorld(World):
         for name, column in columns.items():
             columns[name] = np.array(column).reshape(-1)
             if len(columns[name]) != view.n_rows:
-                raise ValueError(f"{name} must have one value for each of the {view.n_rows:,} rows, not shape {column.shape}")
+                raise ValueError(
+                    f"{name} must have one value for each of the {view.n_rows:,} rows, not shape {column.shape}"
+                )
         self.labels: np.ndarray | None = columns.get("labels")
         if self.labels is None and class_fraction is not None:
             raise ValueError("class_fraction has no meaning without labels")
         if test_fraction is not None and columns:
-            raise ValueError("test_fraction has no meaning where labels or a split array decide the test items")
+            raise ValueError(
+                "test_fraction has no meaning where labels or a split array decide the test items"
+            )
         self._part = self._divide(view, columns.get("split"), seed)
 
     def _divide(self, view: FeatureView, given: np.ndarray | None, seed: int) -> np.ndarray:
@@ -136,7 +148,9 @@ class FeaturesWorld(World):
                 raise ValueError(
                     f"class_fraction={share} of {classes.max() + 1} classes leaves none to train on or none to test on"
                 )
-            part[~np.isin(classes, noise.permutation(classes.max() + 1, seed, noise.SPLIT)[:n_seen])] = _TEST
+            part[
+                ~np.isin(classes, noise.permutation(classes.max() + 1, seed, noise.SPLIT)[:n_seen])
+            ] = _TEST
         if given is not None:
             if not np.isin(given, (_TRAIN, _VALIDATION, _TEST)).all():
                 raise ValueError("split must hold 0 for train, 1 for validation and 2 for test")
@@ -149,7 +163,9 @@ class FeaturesWorld(World):
                 shares = {_TEST: checks.real_number("test_fraction", share, 0, 1)} | shares
             for code, share in shares.items():
                 free = np.unique(twins[part == _TRAIN])
-                part[np.isin(twins, free[held_out(len(free), share, seed, code)]) & (part == _TRAIN)] = code
+                part[
+                    np.isin(twins, free[held_out(len(free), share, seed, code)]) & (part == _TRAIN)
+                ] = code
         # A held-out row that repeats a training row is not held out.
         return np.where((part != _TRAIN) & np.isin(twins, twins[part == _TRAIN]), _UNUSED, part)
 
@@ -158,7 +174,9 @@ class FeaturesWorld(World):
         return ListedSplit(np.flatnonzero(kept)[:, None])
 
     def describe(self, item: np.ndarray) -> str:
-        return f"row {item[0]}" + ("" if self.labels is None else f" (class {self.labels[item[0]]})")
+        return f"row {item[0]}" + (
+            "" if self.labels is None else f" (class {self.labels[item[0]]})"
+        )
 
     @staticmethod
     def comparable(items: np.ndarray, options: Mapping[str, Any]) -> tuple[np.ndarray, str]:

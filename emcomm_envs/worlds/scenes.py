@@ -54,7 +54,9 @@ def _trace(scale: float, shape: int, degrees: int) -> tuple[np.ndarray, np.ndarr
     eye = 4.5 * np.array([np.sin(turn), 0, -np.cos(turn)]) + (0, 2.2, 0)
     ahead = (0, 0.8, 0) - eye
     ahead /= np.linalg.norm(ahead)
-    across, down = (0.4 * axis.reshape(-1, 1) for axis in np.meshgrid(*[np.linspace(-1, 1, SIDE)] * 2))
+    across, down = (
+        0.4 * axis.reshape(-1, 1) for axis in np.meshgrid(*[np.linspace(-1, 1, SIDE)] * 2)
+    )
     rays = ahead + across * sideways - down * np.cross(ahead, sideways)
     rays = (rays / np.linalg.norm(rays, axis=1, keepdims=True)).astype(np.float32)
     eye = eye.astype(np.float32)
@@ -65,7 +67,7 @@ def _trace(scale: float, shape: int, degrees: int) -> tuple[np.ndarray, np.ndarr
     surface = (to_wall < to_floor).astype(np.int64)
     # Tiles and stripes show the camera's turn, even around a sphere.
     pattern = (np.floor(spots[:, 0] / 1.5) + (surface == 0) * np.floor(spots[:, 2] / 1.5)) % 2
-    shadow = np.exp(-3 * np.maximum(_distance(spots + (0.3, 0.3, -0.3), scale, shape), 0))
+    shadow = np.exp(-3 * np.maximum(_distance((*spots, 0.3, 0.3, -0.3), scale, shape), 0))
     brightness = (0.78 + 0.2 * pattern) * (1 - 0.55 * shadow)
 
     depth = np.full(len(rays), 2.5, np.float32)
@@ -75,7 +77,9 @@ def _trace(scale: float, shape: int, degrees: int) -> tuple[np.ndarray, np.ndarr
     hit = gap < 0.01
     touched = eye + rays[hit] * depth[hit, None]
     nudges = 0.02 * np.eye(3, dtype=np.float32)[:, None]
-    normals = (_distance(touched + nudges, scale, shape) - _distance(touched - nudges, scale, shape)).T
+    normals = (
+        _distance(touched + nudges, scale, shape) - _distance(touched - nudges, scale, shape)
+    ).T
     facing = normals @ _LIGHT / np.maximum(np.linalg.norm(normals, axis=1), 1e-9)
     surface[hit], brightness[hit] = 2, 0.4 + 0.6 * np.maximum(facing, 0)
     return surface, (255 * brightness).astype(np.uint16)

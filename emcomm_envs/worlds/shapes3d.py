@@ -27,17 +27,26 @@ class Shapes3dWorld(FactorWorld):
     name = "shapes3d"
 
     def __init__(
-        self, data: str | os.PathLike[str] | None = None, test_fraction: float = 0.1, split_seed: int = 0
+        self,
+        data: str | os.PathLike[str] | None = None,
+        test_fraction: float = 0.1,
+        split_seed: int = 0,
     ) -> None:
         seed = checks.whole_number("split_seed", split_seed, 0, noise.MAX_SEED)
-        hues = [np.sort(noise.permutation(10, seed, noise.SPLIT, 1 + i)[:N_VALUES]) for i in range(3)]
+        hues = [
+            np.sort(noise.permutation(10, seed, noise.SPLIT, 1 + i)[:N_VALUES]) for i in range(3)
+        ]
         self.chosen_values = np.array([*hues, (0, 2, 4, 7), range(4), (0, 4, 9, 14)])
         """`[factor, value]`: the data set's value numbers, chosen as in the paper's appendix C."""
         rows = np.ravel_multi_index(np.ix_(*self.chosen_values), FACTOR_SIZES).ravel()
         path = default_path() if data is None else Path(data).absolute()
         if not path.is_file():
-            raise FileNotFoundError(f"there is no file {path}: run `emcomm download shapes3d`, or pass data=")
-        super().__init__(_read(path, path.stat().st_mtime_ns, tuple(rows.tolist())), test_fraction, seed)
+            raise FileNotFoundError(
+                f"there is no file {path}: run `emcomm download shapes3d`, or pass data="
+            )
+        super().__init__(
+            _read(path, path.stat().st_mtime_ns, tuple(rows.tolist())), test_fraction, seed
+        )
         self.options = {**self.options, "data": None if data is None else os.path.abspath(data)}
 
 
@@ -62,7 +71,9 @@ def _rows_of(stored: Any, rows: np.ndarray) -> np.ndarray:
     images, height = np.empty((len(rows), *stored.shape[1:]), np.uint8), stored.chunks[0]
     for places in np.split(np.arange(len(rows)), np.flatnonzero(np.diff(rows // height)) + 1):
         first, last = rows[places[[0, -1]]].tolist()
-        for chunk in stored.iter_chunks((slice(first, last + 1), *(slice(0, n) for n in stored.shape[1:]))):
+        for chunk in stored.iter_chunks(
+            (slice(first, last + 1), *(slice(0, n) for n in stored.shape[1:]))
+        ):
             images[places, *chunk[1:]] = stored[chunk][rows[places] - first]
     return images
 
@@ -76,7 +87,9 @@ def _require_layout(file: Any, path: Path) -> None:
     numbers = [np.unique(column, return_inverse=True)[1] for column in labels.T]
     in_order = np.array_equal(numbers, np.unravel_index(np.arange(count), FACTOR_SIZES))
     if file["images"].dtype != np.uint8 or not in_order:
-        raise ValueError(f"{path} is not 3dshapes: its labels are in another order, or its images are not uint8")
+        raise ValueError(
+            f"{path} is not 3dshapes: its labels are in another order, or its images are not uint8"
+        )
 
 
 def download(path: Path, url: str = URL, progress: Callable[[int], None] = lambda _: None) -> None:

@@ -18,7 +18,9 @@ def held_out(count: int, test_fraction: float, seed: int, variant: int = 0) -> n
     """Which of `count` things go to the test split: at least one, unless the fraction is 0."""
     n_test = max(round(test_fraction * count), int(test_fraction > 0))
     if n_test == count:
-        raise ValueError(f"holding out {test_fraction} (test_fraction or validation_fraction) leaves no item to train on")
+        raise ValueError(
+            f"holding out {test_fraction} (test_fraction or validation_fraction) leaves no item to train on"
+        )
     return noise.permutation(count, seed, noise.SPLIT, variant)[:n_test]
 
 

@@ -22,7 +22,9 @@ class ReshapingWrapper(BaseParallelWrapper):
             )
         super().__init__(env)
         agents = env.possible_agents
-        self.observation_spaces = {a: self._observation_space(a, env.observation_space(a)) for a in agents}
+        self.observation_spaces = {
+            a: self._observation_space(a, env.observation_space(a)) for a in agents
+        }
         self.action_spaces = {a: self._action_space(a, env.action_space(a)) for a in agents}
 
     def _observation_space(self, agent: str, inner: Any) -> Space:

@@ -40,7 +40,9 @@ class SymbolPerStep(ReshapingWrapper):
         progress[range(len(chosen)), [1 + value for value in chosen]] = 1
         progress[len(chosen) : len(chosen) + 1, 0] = 1
         if isinstance(inner, dict):
-            return {name: part.copy() for name, part in inner.items()} | {"progress": progress.ravel()}
+            return {name: part.copy() for name, part in inner.items()} | {
+                "progress": progress.ravel()
+            }
         return np.concatenate([inner, progress.ravel()])
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:

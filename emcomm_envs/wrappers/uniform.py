@@ -36,8 +36,13 @@ class UniformLayout:
             self._slots = dict(zip(boxes, map(slice, [0, *ends], ends), strict=False))
 
         spaces = [env.action_space(agent) for agent in self.agents[:2]]
-        self.sizes = [np.ravel(space.n if isinstance(space, Discrete) else space.nvec) for space in spaces]
-        self.message_slot, self.answer_slot = slice(len(self.sizes[0])), slice(len(self.sizes[0]), None)
+        self.sizes = [
+            np.ravel(space.n if isinstance(space, Discrete) else space.nvec) for space in spaces
+        ]
+        self.message_slot, self.answer_slot = (
+            slice(len(self.sizes[0])),
+            slice(len(self.sizes[0]), None),
+        )
         self.action_space: Space = MultiDiscrete(np.concatenate(self.sizes))
         if all(isinstance(space, Discrete) for space in spaces):
             self.action_space = Discrete(int(np.max(self.sizes)))
@@ -45,9 +50,13 @@ class UniformLayout:
     def blank(self, batch: tuple[int, ...]) -> Observation:
         if self.flat:
             return np.zeros((*batch, *self.observation_space.shape), np.float32)  # type: ignore[misc]
-        return {name: np.zeros((*batch, *box.shape), box.dtype) for name, box in self._boxes.items()}
+        return {
+            name: np.zeros((*batch, *box.shape), box.dtype) for name, box in self._boxes.items()
+        }
 
-    def write(self, shared: Observation, where: Any, agents: Any, role: str, seen: Observation) -> None:
+    def write(
+        self, shared: Observation, where: Any, agents: Any, role: str, seen: Observation
+    ) -> None:
         """Put what `agents` (their numbers) see at `where` in a blank."""
         parts = {"agent": np.equal.outer(agents, np.arange(len(self.agents)))}
         parts |= {f"{role}_{name}": x for name, x in ([("", seen)] if self.flat else seen.items())}
@@ -64,7 +73,9 @@ class UniformSpaces(ReshapingWrapper):
     def __init__(self, env: Any) -> None:
         self._layout = layout = UniformLayout(env)
         space: Any = layout.action_space
-        self._reader = ActionReader([], np.ravel(space.nvec if space.shape else space.n).tolist(), space.shape)
+        self._reader = ActionReader(
+            [], np.ravel(space.nvec if space.shape else space.n).tolist(), space.shape
+        )
         super().__init__(env)
 
     def _observation_space(self, agent: str, inner: Any) -> Space:

@@ -20,7 +20,9 @@ CASES = {
     "posattr": preset("grid", **GRID, observation="graph-posattr", task="reconstruct"),
     "image": preset("grid", **GRID, observation="image", n_listeners=2, n_candidates=2),
     "wide-kernel": preset("grid", **GRID, observation="image", cnn="one-to-many", n_candidates=2),
-    "shared": preset("attributes", **SMALL, task="discriminate", n_listeners=2, shared_candidates=True),
+    "shared": preset(
+        "attributes", **SMALL, task="discriminate", n_listeners=2, shared_candidates=True
+    ),
     "scenes": preset("scenes", **SMALL, test_fraction=0.985, cross_entropy_weight=0.4),
 }
 

@@ -91,8 +91,12 @@ def test_agents_learn_on_cuda_and_play_on_a_cpu(tmp_path, estimator, precision):
 
 
 def test_features_train_on_cuda_with_shared_candidates(tmp_path, features_file):
-    config = preset("features", data=features_file, class_fraction=0.5, n_candidates=10, n_listeners=2)
-    config = on_cuda(config, hidden_size=64, batch_size=256, learning_rate=0.005, max_steps=400, out=tmp_path)
+    config = preset(
+        "features", data=features_file, class_fraction=0.5, n_candidates=10, n_listeners=2
+    )
+    config = on_cuda(
+        config, hidden_size=64, batch_size=256, learning_rate=0.005, max_steps=400, out=tmp_path
+    )
     assert all(result["test_accuracy"] > 0.3 for result in train_seeds(config, [0, 1]))
 
 

@@ -13,12 +13,23 @@ from emcomm_baselines.cli import main
 from tests.baselines.cases import TINY
 
 
-def test_features_runs_end_with_their_best_weights_and_resume_to_them(features_file, tmp_path, capsys):
+def test_features_runs_end_with_their_best_weights_and_resume_to_them(
+    features_file, tmp_path, capsys
+):
     sizes = {"hidden_size": 32, "item_embedding": 16, "batch_size": 64, "message_length": 3}
     config = preset("features", data=features_file, class_fraction=0.5, n_candidates=10, **sizes)
-    config = replace(config, learning_rate=0.02, max_steps=200, eval_every=10, device="cpu", checkpoint_seconds=0.2)
+    config = replace(
+        config,
+        learning_rate=0.02,
+        max_steps=200,
+        eval_every=10,
+        device="cpu",
+        checkpoint_seconds=0.2,
+    )
     result = train(replace(config, out=tmp_path / "whole"))
-    curve = {row["step"]: row["validation_accuracy"] for row in RunFolder(tmp_path / "whole").metrics()}
+    curve = {
+        row["step"]: row["validation_accuracy"] for row in RunFolder(tmp_path / "whole").metrics()
+    }
     assert result["best_step"] == max(curve, key=curve.get)
     assert result["validation_accuracy"] == max(curve.values())
     assert result["test_accuracy"] > 0.3
@@ -30,7 +41,11 @@ def test_features_runs_end_with_their_best_weights_and_resume_to_them(features_f
     assert main(["score", str(run), "--json"]) == 0
     features = np.load(features_file)["features"][played.corpus.meanings[:, 0]]
     by_cosine = emcomm_envs.metrics.topsim(features, played.corpus.messages, "cosine")
-    assert json.loads(capsys.readouterr().out)["topsim"] == result["topsim"] == pytest.approx(by_cosine, abs=1e-4)
+    assert (
+        json.loads(capsys.readouterr().out)["topsim"]
+        == result["topsim"]
+        == pytest.approx(by_cosine, abs=1e-4)
+    )
 
     def interrupt(step, *_):
         if step == 199:
@@ -38,16 +53,27 @@ def test_features_runs_end_with_their_best_weights_and_resume_to_them(features_f
 
     with pytest.raises(KeyboardInterrupt):
         train(replace(config, out=tmp_path / "broken"), interrupt)
-    assert train(replace(config, out=tmp_path / "broken")) | {"seconds": 0} == result | {"seconds": 0}
+    assert train(replace(config, out=tmp_path / "broken")) | {"seconds": 0} == result | {
+        "seconds": 0
+    }
 
 
 @pytest.mark.parametrize("estimator", ["reinforce", "gumbel"])
 def test_new_listeners_learn_the_same_from_a_speaker_as_from_its_corpus(tmp_path, estimator):
     config = replace(TINY, eos=True, max_steps=60, eval_every=5)
     train(replace(config, out=tmp_path / "teacher"))
-    pupil = replace(config, estimator=estimator, n_listeners=1, group_size=1, interests=[[1]], listener_hidden_size=8)
+    pupil = replace(
+        config,
+        estimator=estimator,
+        n_listeners=1,
+        group_size=1,
+        interests=[[1]],
+        listener_hidden_size=8,
+    )
     sources = {"run": tmp_path / "teacher", "corpus": tmp_path / "teacher/language.csv"}
-    first, second = (train(replace(pupil, teacher=x, out=tmp_path / name)) for name, x in sources.items())
+    first, second = (
+        train(replace(pupil, teacher=x, out=tmp_path / name)) for name, x in sources.items()
+    )
     assert first | {"seconds": 0} == second | {"seconds": 0}
     curve = [row["train_accuracy"] for row in RunFolder(tmp_path / "run").metrics()]
     assert first["curve_area"] == pytest.approx(np.mean(curve))
@@ -55,7 +81,10 @@ def test_new_listeners_learn_the_same_from_a_speaker_as_from_its_corpus(tmp_path
     assert (tmp_path / "run/language.csv").read_text() == sources["corpus"].read_text()
     with pytest.raises(ValueError, match="only listeners"):
         load_speaker(tmp_path / "run")
-    for change, cause in (({"n_values": 4}, "n_values=3|no message for"), ({"message_length": 1}, "message_length")):
+    for change, cause in (
+        ({"n_values": 4}, "n_values=3|no message for"),
+        ({"message_length": 1}, "message_length"),
+    ):
         for source in sources.values():
             with pytest.raises(ValueError, match=cause):
                 train(replace(pupil, teacher=source, out=tmp_path / "refused", **change))
@@ -67,7 +96,11 @@ def test_embed_labels_by_subfolder_and_names_what_it_cannot_read(tmp_path, capsy
     transformers.ResNetModel(design).save_pretrained(tmp_path / "model")
     processor = {"image_processor_type": "ConvNextImageProcessor", "size": {"shortest_edge": 32}}
     (tmp_path / "model/preprocessor_config.json").write_text(json.dumps(processor))
-    for name, mode, colour in (("cat/a.png", "LA", (9, 200)), ("cat/b.JPG", "RGB", "red"), ("dog/c.png", "P", 0)):
+    for name, mode, colour in (
+        ("cat/a.png", "LA", (9, 200)),
+        ("cat/b.JPG", "RGB", "red"),
+        ("dog/c.png", "P", 0),
+    ):
         (tmp_path / "pets" / name).parent.mkdir(parents=True, exist_ok=True)
         Image.new(mode, (30, 50), colour).save(tmp_path / "pets" / name)
     (tmp_path / "pets/dog/broken.png").write_text("not a picture")

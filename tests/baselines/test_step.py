@@ -92,7 +92,9 @@ def test_a_reset_clears_one_listener_and_nothing_else():
             assert torch.equal(tensor, before[name])
 
 
-@pytest.mark.parametrize("case", ["groups", "eos", "edge", "functor", "image", "onednn", "shared", "scenes"])
+@pytest.mark.parametrize(
+    "case", ["groups", "eos", "edge", "functor", "image", "onednn", "shared", "scenes"]
+)
 def test_the_step_traces_as_one_static_graph_with_no_host_read(case):
     """A read of a tensor's value, or a shape that depends on one, would fail `fullgraph`."""
     learner = stepped(CASES[case], [0, 1], 1)

@@ -71,17 +71,36 @@ def test_the_list_names_every_figure_and_table(capsys):
 def test_the_table_agrees_with_scipy_and_shows_converged_runs_apart(tmp_path):
     values = {"a": [0.1, 0.2, 0.4, 0.9], "b": [0.5, 0.55, 0.7, None]}
     conditions = {"a": {}, "b": {"n_listeners": 2}}
-    study = Study(name="s", conditions=conditions, measures=["topsim"], published={"a": {"topsim": [0.3, 0.1]}})
+    study = Study(
+        name="s",
+        conditions=conditions,
+        measures=["topsim"],
+        published={"a": {"topsim": [0.3, 0.1]}},
+    )
     plan = study.plan(tmp_path, range(4), {})
     for label, runs in plan.items():
         for run, value in zip(runs, values[label], strict=True):
             run.folder.mkdir(parents=True)
-            RunFolder(run.folder).write_result({"topsim": value, "converged": run.seed < 3, "diverged": value is None})
+            RunFolder(run.folder).write_result(
+                {"topsim": value, "converged": run.seed < 3, "diverged": value is None}
+            )
     a, b = summarise(study, plan).to_dict("records")
-    assert (a["n"], a["converged_n"], b["n"], b["diverged"], a["published_mean"]) == (4, 3, 3, 1, 0.3)
-    assert (a["mean"], a["converged_mean"], a["sd"]) == pytest.approx((0.4, 0.7 / 3, np.std(values["a"], ddof=1)))
-    assert (a["low"], a["high"]) == pytest.approx(stats.ttest_1samp(values["a"], 0).confidence_interval())
-    assert b["p"] == pytest.approx(stats.ttest_ind(values["a"], values["b"][:3], equal_var=False).pvalue)
+    assert (a["n"], a["converged_n"], b["n"], b["diverged"], a["published_mean"]) == (
+        4,
+        3,
+        3,
+        1,
+        0.3,
+    )
+    assert (a["mean"], a["converged_mean"], a["sd"]) == pytest.approx(
+        (0.4, 0.7 / 3, np.std(values["a"], ddof=1))
+    )
+    assert (a["low"], a["high"]) == pytest.approx(
+        stats.ttest_1samp(values["a"], 0).confidence_interval()
+    )
+    assert b["p"] == pytest.approx(
+        stats.ttest_ind(values["a"], values["b"][:3], equal_var=False).pvalue
+    )
     with pytest.raises(ValueError, match="did you mean 'topsim'"):
         summarise(replace(study, measures=["topsin"]), plan)
 
@@ -91,7 +110,9 @@ def test_killed_then_run_twice_at_once_no_run_is_lost_or_repeated(tmp_path):
     command = [sys.executable, "-m", "emcomm_baselines.cli", "study", tmp_path / "mine.toml"]
     command += ["--out", tmp_path, "--workers"]
     with subprocess.Popen([*command, "1"], start_new_session=True) as first:
-        while len(list(tmp_path.glob("runs/*/*/checkpoint.safetensors"))) < 3 and first.poll() is None:
+        while (
+            len(list(tmp_path.glob("runs/*/*/checkpoint.safetensors"))) < 3 and first.poll() is None
+        ):
             time.sleep(0.01)
         os.killpg(first.pid, signal.SIGKILL)
     finished = {path: path.stat().st_mtime_ns for path in tmp_path.glob("runs/*/*/result.json")}
@@ -107,7 +128,12 @@ def test_killed_then_run_twice_at_once_no_run_is_lost_or_repeated(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("change", "cause"), [(("seeds", "seed"), "did you mean 'seeds'"), (("n_values", "n_value"), "n_values"), (("= 2", "="), "TOML")]
+    ("change", "cause"),
+    [
+        (("seeds", "seed"), "did you mean 'seeds'"),
+        (("n_values", "n_value"), "n_values"),
+        (("= 2", "="), "TOML"),
+    ],
 )
 def test_a_mistake_in_a_study_file_is_named_before_anything_runs(tmp_path, capsys, change, cause):
     (tmp_path / "mine.toml").write_text(TOML.replace(*change))

@@ -39,7 +39,11 @@ def outcome(path):
     folder = RunFolder(path)
     rows = [row | {"seconds": 0} for row in (*folder.metrics(), folder.result())]
     tensors = Checkpoint.load(folder.checkpoint_file).tensors
-    return rows, folder.language_file.read_text(), {k: t.numpy().tobytes() for k, t in tensors.items()}
+    return (
+        rows,
+        folder.language_file.read_text(),
+        {k: t.numpy().tobytes() for k, t in tensors.items()},
+    )
 
 
 @pytest.mark.parametrize("task", ["reconstruct", "discriminate"])
@@ -71,7 +75,10 @@ def test_saved_agents_play_at_the_reported_accuracy(tmp_path, capsys, case):
     assert main(["score", str(config.out / "language.csv"), "--json"]) == 0
     scores = json.loads(capsys.readouterr().out)
     assert {"topsim", "posdis", "bosdis"} <= scores.keys() & result.keys()
-    assert all(scores[name] == pytest.approx(result[name], abs=1e-12) for name in scores.keys() & result.keys() - {"format_version"})
+    assert all(
+        scores[name] == pytest.approx(result[name], abs=1e-12)
+        for name in scores.keys() & result.keys() - {"format_version"}
+    )
 
 
 def test_policies_take_batches_and_refuse_another_games_observations(tmp_path):
@@ -115,7 +122,18 @@ def test_a_crash_around_any_write_resumes_to_the_same_result(tmp_path, monkeypat
 
 def test_a_killed_command_resumes_to_the_same_result(tmp_path):
     command = [sys.executable, "-m", "emcomm_baselines.cli", "train", "quick", "--device", "cpu"]
-    command += "--n-values 3 --hidden-size 16 --batch-size 64 --max-steps 300 --eval-every 20".split()
+    command += [
+        "--n-values",
+        "3",
+        "--hidden-size",
+        "16",
+        "--batch-size",
+        "64",
+        "--max-steps",
+        "300",
+        "--eval-every",
+        "20",
+    ]
     command += ["--checkpoint-seconds", "0.02", "--out"]
     with subprocess.Popen([*command, tmp_path / "broken"]) as process:
         while not (tmp_path / "broken/checkpoint.safetensors").exists() and process.poll() is None:
@@ -172,7 +190,7 @@ def test_the_papers_reset_schedules():
 
 
 def test_generalisation_is_null_without_a_full_interest_listener(tmp_path, capsys):
-    flags = "--interests [[0],[1,2]] --n-values 3 --max-steps 2 --eos --out".split()
+    flags = ["--interests", "[[0],[1,2]]", "--n-values", "3", "--max-steps", "2", "--eos", "--out"]
     assert main(["train", "quick", *flags, str(tmp_path)]) == 0
     result = json.loads((tmp_path / "result.json").read_text())
     assert result["test_accuracy"] is None

@@ -76,7 +76,9 @@ def test_rounds_depend_on_the_seed_and_not_on_the_actions():
         for env in (busy, idle):
             env.reset(seed=None if number else 4)
         assert data_equivalence(tuple(busy.deal), tuple(idle.deal))
-        assert data_equivalence(tuple(busy.deal), tuple(busy.game.deal(4, np.array([number])).at(0)))
+        assert data_equivalence(
+            tuple(busy.deal), tuple(busy.game.deal(4, np.array([number])).at(0))
+        )
         while busy.agents:
             busy.step(random_actions(busy))
 
@@ -157,7 +159,10 @@ def test_changing_an_observation_or_an_action_afterwards_harms_nothing():
     ],
 )
 def test_a_bad_action_is_named_and_leaves_the_env_usable(action, cause):
-    env, aec = (make(message_length=4, n_listeners=2) for make in (emcomm_envs.parallel_env, emcomm_envs.aec_env))
+    env, aec = (
+        make(message_length=4, n_listeners=2)
+        for make in (emcomm_envs.parallel_env, emcomm_envs.aec_env)
+    )
     env.reset(seed=0)
     aec.reset(seed=0)
     for agent in ("speaker_0", "listener_0"):

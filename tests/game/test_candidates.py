@@ -76,11 +76,17 @@ def deaf_accuracy(game, deal):
     rows = deal.candidates[:, 0]
     likeness = (rows[:, :, None] == rows[:, None]).mean(2)
     places = np.broadcast_to(np.eye(rows.shape[1]), (len(rows), *[rows.shape[1]] * 2))
-    parts = [game.world.views["vector"](rows)["vector"], likeness - likeness.mean(1)[:, None], places]
+    parts = [
+        game.world.views["vector"](rows)["vector"],
+        likeness - likeness.mean(1)[:, None],
+        places,
+    ]
     inputs = torch.tensor(np.concatenate(parts, axis=2), dtype=torch.float32)
     labels = torch.tensor(deal.solutions[:, 0, 0])
     torch.manual_seed(0)
-    network = nn.Sequential(nn.Linear(inputs.shape[2], 32), nn.ReLU(), nn.Linear(32, 1), nn.Flatten())
+    network = nn.Sequential(
+        nn.Linear(inputs.shape[2], 32), nn.ReLU(), nn.Linear(32, 1), nn.Flatten()
+    )
     optimiser = torch.optim.Adam(network.parameters(), 0.01)
     for batch in torch.randint(8000, (150, 256)):
         optimiser.zero_grad()
@@ -102,5 +108,7 @@ def test_that_listener_does_catch_a_sampler_that_leaks():
     deal, random = game.deal(0, np.arange(12_000)), np.random.default_rng(0)
     changed = np.eye(4, dtype=int)[random.integers(4, size=(12_000, 1, 5))]
     changed[np.arange(12_000), 0, deal.solutions[:, 0, 0]] = 0
-    neighbours = (deal.targets[:, None, None] + changed * random.integers(1, 10, changed.shape)) % 10
+    neighbours = (
+        deal.targets[:, None, None] + changed * random.integers(1, 10, changed.shape)
+    ) % 10
     assert deaf_accuracy(game, deal._replace(candidates=neighbours)) > 0.8

@@ -45,7 +45,9 @@ def test_speaking_the_scripted_language_earns_one_and_babble_does_not(world, opt
 def test_the_vector_env_plays_the_pettingzoo_rounds_in_every_autoreset_mode(mode):
     single = emcomm_envs.parallel_env()
     speaker, listener = perfect_policies(single)
-    envs = gymnasium.make_vec("emcomm/attributes-listener-v0", 4, partners=speaker, autoreset_mode=mode)
+    envs = gymnasium.make_vec(
+        "emcomm/attributes-listener-v0", 4, partners=speaker, autoreset_mode=mode
+    )
     assert envs.metadata["autoreset_mode"] == mode
     observations, _ = envs.reset(seed=3)
     for number in range(3):

@@ -4,6 +4,8 @@ import importlib
 
 import pytest
 
+from tests.helpers import assert_learns_only_by_talking
+
 pytestmark = pytest.mark.filterwarnings("ignore::emcomm_envs.metrics.UndefinedScoreWarning")
 slow = pytest.mark.trainers
 
@@ -26,14 +28,14 @@ def test_a_language_emerges_and_a_muted_channel_scores_chance(name, changes, bud
         example.main(example.GAME | changes | channel, **budget, verbose=0)
         for channel in ({}, {"vocab_size": 1})
     )
-    chance = heard["train"].no_channel_accuracy
-    print(f"\n{name} {changes}: train {heard['train'].success:.3f}, held out {heard['test'].success:.3f}, muted {muted['train'].success:.3f}, no channel {chance:.3f}")
-    assert heard["train"].success > chance + 0.25
-    assert muted["train"].success < chance + 0.05
+    assert_learns_only_by_talking(f"{name} {changes}", heard, muted)
 
 
 def test_a_gymnasium_listener_learns_the_scripted_language():
-    assert importlib.import_module("examples.gymnasium_listener").main(verbose=0)["train"].success > 0.9
+    assert (
+        importlib.import_module("examples.gymnasium_listener").main(verbose=0)["train"].success
+        > 0.9
+    )
 
 
 def test_the_torchrl_example_runs():

@@ -10,11 +10,19 @@ from emcomm_envs.integrations.sb3 import ItemFeatures, LanguageCallback, SharedP
 from emcomm_envs.wrappers import UniformSpaces
 
 
-@pytest.mark.parametrize("options", [{"n_values": 2}, {"world": "grid", "n_candidates": 2}], ids=str)
+@pytest.mark.parametrize(
+    "options", [{"n_values": 2}, {"world": "grid", "n_candidates": 2}], ids=str
+)
 def test_the_native_env_equals_the_wrapped_pettingzoo_env(options):
     options = options | {"n_listeners": 3, "group_size": 2}
-    native, env = SharedPolicyVecEnv(5, **options), UniformSpaces(emcomm_envs.parallel_env(**options))
-    assert (native.observation_space, native.action_space) == (env.observation_space("speaker_0"), env.action_space("speaker_0"))
+    native, env = (
+        SharedPolicyVecEnv(5, **options),
+        UniformSpaces(emcomm_envs.parallel_env(**options)),
+    )
+    assert (native.observation_space, native.action_space) == (
+        env.observation_space("speaker_0"),
+        env.action_space("speaker_0"),
+    )
     native.seed(2)
     native.action_space.seed(0)
     actions = np.array([[native.action_space.sample() for _ in range(20)] for _ in range(2)])
@@ -24,7 +32,9 @@ def test_the_native_env_equals_the_wrapped_pettingzoo_env(options):
     assert dones.all()
     for copy in range(5):
         rows = slice(4 * copy, 4 * copy + 4)
-        assert data_equivalence(list(env.reset(seed=None if copy else 2)[0].values()), list(first[rows]))
+        assert data_equivalence(
+            list(env.reset(seed=None if copy else 2)[0].values()), list(first[rows])
+        )
         for chosen, seen in zip(actions, (second, last), strict=True):
             observations, earned, *_ = env.step(dict(zip(env.agents, chosen[rows], strict=True)))
             assert data_equivalence(list(observations.values()), list(seen[rows]))
@@ -36,7 +46,15 @@ def test_seeded_training_repeats_and_logs_the_language(view, tmp_path):
     def trained():
         env = SharedPolicyVecEnv(4, record=True, world="grid", observation=view, vocab_size=4)
         extractor = {"features_extractor_class": ItemFeatures}
-        model = PPO("MultiInputPolicy", env, n_steps=4, batch_size=32, n_epochs=1, policy_kwargs=extractor, seed=0)
+        model = PPO(
+            "MultiInputPolicy",
+            env,
+            n_steps=4,
+            batch_size=32,
+            n_epochs=1,
+            policy_kwargs=extractor,
+            seed=0,
+        )
         model.set_logger(configure(str(tmp_path), ["csv"]))
         return model.learn(64, LanguageCallback()).policy.parameters_to_vector()
 

@@ -4,6 +4,7 @@ from torchrl.envs import PettingZooWrapper
 from torchrl.envs.utils import check_env_specs
 
 import emcomm_envs
+from emcomm_envs.envs.batched import BatchedGame
 from emcomm_envs.integrations.torchrl import TorchRLEnv
 
 GAMES = [
@@ -17,7 +18,9 @@ GAMES = [
 @pytest.mark.parametrize("options", GAMES, ids=str)
 def test_native_and_stock_envs_pass_the_check_and_agree(options, device):
     native = TorchRLEnv(6, device, record=True, return_state=True, **options)
-    stock = PettingZooWrapper(emcomm_envs.parallel_env(**options), categorical_actions=True, return_state=True)
+    stock = PettingZooWrapper(
+        emcomm_envs.parallel_env(**options), categorical_actions=True, return_state=True
+    )
     check_env_specs(native)
     check_env_specs(stock)
 
@@ -36,3 +39,19 @@ def test_native_and_stock_envs_pass_the_check_and_agree(options, device):
 def test_long_rollouts_reset_by_themselves():
     rollout = TorchRLEnv(3).rollout(6, break_when_any_done=False)
     assert rollout["next", "done"][..., 0].tolist() == [[False, True] * 3] * 3
+
+
+def test_every_spec_moves_to_the_device():
+    specs = TorchRLEnv(2, "meta", return_state=True, world="grid").specs
+    assert {spec.device.type for spec in specs.values(True, True)} == {"meta"}
+
+
+@pytest.mark.parametrize("options", GAMES, ids=str)
+def test_rounds_held_in_tensors_as_on_a_gpu_equal_those_held_in_numpy(options):
+    usual, tensors = (TorchRLEnv(4, return_state=True, **options) for _ in range(2))
+    tensors.rounds = BatchedGame(tensors.game, 4, record=True, device="cpu")
+    played = []
+    for env in (usual, tensors):
+        env.set_seed(0)
+        played.append(env.rollout(4, break_when_any_done=False))
+    assert (played[0] == played[1]).all()

@@ -57,7 +57,12 @@ def test_every_format_gives_the_same_corpus(tmp_path):
     spaced = table.assign(message=["1 2", "1 10", "3 2", 3])
     spaced.to_excel(tmp_path / "a.xlsx", startrow=2, startcol=1)
     padded = np.array([[1, 2], [1, 10], [3, 2], [3, -1]])
-    np.savez(tmp_path / "a.npz", colour=["red", "red", "blue", "blue"], size=[1, 2, 1, 2], messages=padded)
+    np.savez(
+        tmp_path / "a.npz",
+        colour=["red", "red", "blue", "blue"],
+        size=[1, 2, 1, 2],
+        messages=padded,
+    )
     for source in (table, *sorted(tmp_path.iterdir())):
         corpus = Corpus.load(source, eos=-1)
         assert (corpus.meanings.tolist(), corpus.messages) == (MEANINGS, MESSAGES)
@@ -78,8 +83,16 @@ def test_messages_stay_what_they_are(load):
         ("message\n12\n7\n", "--symbols", {"symbols": "words"}),
         ("message\nba ku\nba\n", "--symbols", {"symbols": "letters"}),
         (CLEAN.replace("red,2", "Red,2"), "--case", {"case": "ignore"}),
-        (CLEAN.replace("red,2", "red,"), "line 3 has no value for 'size'", {"meanings": ["colour"]}),
-        ("trial,a,message\n" + "".join(f"{i},{i % 2},x\n" for i in range(20)), "like an id", {"meanings": ["a"]}),
+        (
+            CLEAN.replace("red,2", "red,"),
+            "line 3 has no value for 'size'",
+            {"meanings": ["colour"]},
+        ),
+        (
+            "trial,a,message\n" + "".join(f"{i},{i % 2},x\n" for i in range(20)),
+            "like an id",
+            {"meanings": ["a"]},
+        ),
         (CLEAN.replace("1 10", "1,10"), "line 3", None),
         (CLEAN.replace("size", "colour"), "two columns", None),
         (CLEAN.encode("utf-16"), "not UTF-8", None),
@@ -110,7 +123,10 @@ words = st.sampled_from(["=1+1", "a b", "007", "7", "NA", 'x,"y', "'q", "Red", "
 def test_a_saved_corpus_comes_back_whole(tmp_path_factory, rows, symbols, data):
     messages = [data.draw(st.lists(symbols, max_size=3)) for _ in rows]
     details = {"attribute_names": ["=name", "number"], "vocab_size": 31, "split": "test"}
-    corpus, path = Corpus(np.array(rows, object), messages, **details), tmp_path_factory.mktemp("c") / "a.csv"
+    corpus, path = (
+        Corpus(np.array(rows, object), messages, **details),
+        tmp_path_factory.mktemp("c") / "a.csv",
+    )
     corpus.save(path)
     loaded = Corpus.load(path)
     assert (loaded.messages, loaded.meanings.tolist()) == (messages, list(map(list, rows)))
@@ -122,7 +138,9 @@ def test_elcc_corpora_and_egg_interactions(tmp_path):
     items = torch.tensor([[0, 1], [2, 2], [1, 0]])
     messages = torch.tensor([[3, 0, 2, 0], [1, 2, 3, 0], [0, 1, 1, 0]])
     one_hot = torch.nn.functional.one_hot
-    interaction = SimpleNamespace(sender_input=one_hot(items).flatten(1).float(), message=one_hot(messages).float())
+    interaction = SimpleNamespace(
+        sender_input=one_hot(items).flatten(1).float(), message=one_hot(messages).float()
+    )
     with pytest.raises(ValueError, match="one_hot_attributes=2"):
         Corpus.from_egg(interaction)
     corpus = Corpus.from_egg(interaction, one_hot_attributes=2)
@@ -133,11 +151,20 @@ def test_elcc_corpora_and_egg_interactions(tmp_path):
 
 
 def test_score_groups_and_gives_null_for_what_is_undefined(tmp_path, capsys):
-    rows = [f"{g},{a},{b},{'xy'[a] + 'uv'[b] if g else 'zz'}" for g in (0, 1) for a in (0, 1) for b in (0, 1)]
+    rows = [
+        f"{g},{a},{b},{'xy'[a] + 'uv'[b] if g else 'zz'}"
+        for g in (0, 1)
+        for a in (0, 1)
+        for b in (0, 1)
+    ]
     (tmp_path / "a.csv").write_text("\n".join(["generation,a,b,message", *rows]))
     assert main(["score", str(tmp_path / "a.csv"), "--group-by", "generation", "--json"]) == 0
     constant, perfect = json.loads(capsys.readouterr().out)
-    assert (constant["group"], constant["topsim"], perfect["posdis"]) == ({"generation": 0}, None, 1)
+    assert (constant["group"], constant["topsim"], perfect["posdis"]) == (
+        {"generation": 0},
+        None,
+        1,
+    )
     assert "equally far apart" in constant["notes"][0]
     assert perfect["shuffled"]["topsim"] < perfect["topsim"] == pytest.approx(1)
 
@@ -152,7 +179,9 @@ def test_score_and_report_need_neither_torch_nor_meanings(tmp_path):
 
 def test_hostile_text_stays_text_in_the_report():
     attack = "</script><img src=x onerror=alert(1)>$\\frac{$"
-    corpus = Corpus([[attack, 1], ["b", 1], ["b", 2]], [[attack], ["c"], ["d"]], attribute_names=[attack, "n"])
+    corpus = Corpus(
+        [[attack, 1], ["b", 1], ["b", 2]], [[attack], ["c"], ["d"]], attribute_names=[attack, "n"]
+    )
     page = html_report(corpus, attack, [{"step": 1, "topsim": None}], {attack: attack})
     assert "<img src=x" not in page
     assert page.count("</script>") == 2

@@ -52,7 +52,9 @@ def test_memory_is_bounded_even_where_items_never_repeat():
 
 
 def test_scores_forget_what_was_said_while_learning():
-    env = RecordMessages(emcomm_envs.parallel_env(n_attributes=2, n_values=3, message_length=2, vocab_size=3))
+    env = RecordMessages(
+        emcomm_envs.parallel_env(n_attributes=2, n_values=3, message_length=2, vocab_size=3)
+    )
     with pytest.raises(ValueError, match="no round"):
         env.scores()
     env.reset(seed=0)

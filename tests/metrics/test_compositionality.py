@@ -13,8 +13,42 @@ from scipy.spatial.distance import pdist
 from emcomm_envs.metrics import UndefinedScoreWarning, bosdis, posdis, topographic, topsim
 
 MEANINGS = list(itertools.product(range(4), repeat=2))
-POSITIONAL = "000 001 002 003 010 011 012 013 200 201 202 203 210 211 212 213".split()
-BAG = "004 005 006 007 141 151 161 171 242 252 262 272 343 335 336 337".split()
+POSITIONAL = [
+    "000",
+    "001",
+    "002",
+    "003",
+    "010",
+    "011",
+    "012",
+    "013",
+    "200",
+    "201",
+    "202",
+    "203",
+    "210",
+    "211",
+    "212",
+    "213",
+]
+BAG = [
+    "004",
+    "005",
+    "006",
+    "007",
+    "141",
+    "151",
+    "161",
+    "171",
+    "242",
+    "252",
+    "262",
+    "272",
+    "343",
+    "335",
+    "336",
+    "337",
+]
 
 languages = st.builds(
     lambda seed, n, width, length: (
@@ -98,7 +132,9 @@ def test_disentanglement_equals_scipy(language, eos):
     said = cut(messages, eos)
     counts = [[message.count(symbol) for message in said] for symbol in range(4)]
     by_position = list(itertools.zip_longest(*said))
-    assert posdis(meanings, messages, eos) == pytest.approx(plain_gap(meanings, by_position), abs=1e-9)
+    assert posdis(meanings, messages, eos) == pytest.approx(
+        plain_gap(meanings, by_position), abs=1e-9
+    )
     assert bosdis(meanings, messages, eos) == pytest.approx(plain_gap(meanings, counts), abs=1e-9)
 
 
@@ -144,7 +180,14 @@ def test_a_constant_language_is_nan_with_a_reason(metric, message):
         ({"eos": 0}, "cannot match"),
         ({"meanings": np.full((16, 2), np.nan)}, "NaN"),
         ({"messages": np.zeros((16, 3, 4))}, "argmax"),
-        ({"meanings": np.arange(13_000) / 7, "messages": [1] * 13_000, "meaning_distance": "euclidean"}, "at most 12,000"),
+        (
+            {
+                "meanings": np.arange(13_000) / 7,
+                "messages": [1] * 13_000,
+                "meaning_distance": "euclidean",
+            },
+            "at most 12,000",
+        ),
     ],
 )
 def test_bad_input_names_its_cause(change, cause):

@@ -48,9 +48,13 @@ def test_two_words_for_each_meaning_is_synonymy():
 def test_information_equals_scikit_learn(seed, n_meanings, n_messages, count):
     random = np.random.default_rng(seed)
     meanings = random.integers(n_meanings, size=count)
-    messages = np.where(random.random(count) < 0.5, meanings, random.integers(n_messages, size=count))
+    messages = np.where(
+        random.random(count) < 0.5, meanings, random.integers(n_messages, size=count)
+    )
     expected = adjusted_mutual_info_score(meanings, messages)
-    assert metrics.adjusted_mutual_information(meanings, messages) == pytest.approx(expected, abs=1e-9)
+    assert metrics.adjusted_mutual_information(meanings, messages) == pytest.approx(
+        expected, abs=1e-9
+    )
     expected = mutual_info_score(meanings, messages) / math.log(2)
     assert metrics.mutual_information(meanings, messages)[0] == pytest.approx(expected, abs=1e-9)
 
@@ -62,11 +66,15 @@ def test_tree_reconstruction_error_is_a_regressions_residual(seed):
     x, y = (np.eye(3)[values].reshape(40, -1) for values in (meanings, messages))
     residual = y - LinearRegression().fit(x, y).predict(x)
     expected = (residual**2).sum() / ((y - y.mean(0)) ** 2).sum()
-    assert metrics.tree_reconstruction_error(meanings, messages) == pytest.approx(expected, abs=1e-9)
+    assert metrics.tree_reconstruction_error(meanings, messages) == pytest.approx(
+        expected, abs=1e-9
+    )
 
 
 def test_zipfs_law_of_abbreviation():
-    assert metrics.length_frequency_correlation(["a"] * 5 + ["bb"] * 3 + ["ccc"]) == pytest.approx(-1)
+    assert metrics.length_frequency_correlation(["a"] * 5 + ["bb"] * 3 + ["ccc"]) == pytest.approx(
+        -1
+    )
     assert math.isnan(metrics.length_frequency_correlation(["a", "a", "b"]))
 
 
@@ -79,21 +87,32 @@ def test_boundaries_fall_between_words():
 @given(st.lists(st.text("abc", max_size=7), min_size=1, max_size=25), st.sampled_from([0, 0.3]))
 def test_boundaries_equal_a_plain_count_of_every_context(messages, threshold):
     def branching(context):
-        after = Counter(m[i + len(context)] for m in messages for i in range(len(m) - len(context)) if m[i:].startswith(context))
+        after = Counter(
+            m[i + len(context)]
+            for m in messages
+            for i in range(len(m) - len(context))
+            if m[i:].startswith(context)
+        )
         return stats.entropy(list(after.values()), base=2)
 
-    for message, found in zip(messages, metrics.word_boundaries(messages, threshold=threshold), strict=True):
+    for message, found in zip(
+        messages, metrics.word_boundaries(messages, threshold=threshold), strict=True
+    ):
         expected = {
             end
             for start, end in itertools.combinations(range(len(message)), 2)
-            if end - start > 1 and branching(message[start:end]) - branching(message[start : end - 1]) > threshold + 1e-9
+            if end - start > 1
+            and branching(message[start:end]) - branching(message[start : end - 1])
+            > threshold + 1e-9
         }
         assert set(np.flatnonzero(found)) == expected
 
 
 def test_agreement_between_speakers():
     assert metrics.speaker_agreement([["ab", "cd"], ["ab", "cx"]]) == 0.75
-    assert metrics.speaker_agreement([[[1, 0, 5]], [[1, 0, 7]], [[2, 0, 0]]], eos=0) == pytest.approx(1 / 3)
+    assert metrics.speaker_agreement(
+        [[[1, 0, 5]], [[1, 0, 7]], [[2, 0, 0]]], eos=0
+    ) == pytest.approx(1 / 3)
 
 
 def test_scores_that_ask_a_listener():
@@ -106,7 +125,9 @@ def test_scores_that_ask_a_listener():
     def deaf(heard):
         return np.full((len(heard), 2), 0.5)
 
-    assert metrics.scramble_resistance(by_first, messages, targets, eos=0) == pytest.approx(0.5, abs=0.05)
+    assert metrics.scramble_resistance(by_first, messages, targets, eos=0) == pytest.approx(
+        0.5, abs=0.05
+    )
     assert metrics.scramble_resistance(deaf, messages, targets) == 1
     assert metrics.positive_listening(by_first, messages) == pytest.approx(1, abs=0.04)
     assert metrics.positive_listening(deaf, messages) == pytest.approx(0, abs=1e-12)
@@ -122,14 +143,19 @@ def noisy_language(seed, count, noise=0.4):
 
 def test_the_interval_covers_the_population_value_about_as_often_as_it_says():
     truth = metrics.topsim(*noisy_language(0, 8000))
-    found = [metrics.topsim_inference(*noisy_language(s, 120), n_permutations=1, max_items=60) for s in range(1, 101)]
+    found = [
+        metrics.topsim_inference(*noisy_language(s, 120), n_permutations=1, max_items=60)
+        for s in range(1, 101)
+    ]
     assert 88 <= sum(one.low <= truth <= one.high for one in found) <= 100
     assert np.mean([one.high - one.low for one in found]) < 0.3
 
 
 def test_mantels_p_is_uniform_for_a_random_language_and_small_for_a_structured_one():
     options = {"n_resamples": 5, "n_permutations": 99}
-    chances = [metrics.topsim_inference(*noisy_language(s, 20, 1), **options).p_value for s in range(100)]
+    chances = [
+        metrics.topsim_inference(*noisy_language(s, 20, 1), **options).p_value for s in range(100)
+    ]
     assert stats.kstest(chances, "uniform").pvalue > 0.01
     assert metrics.topsim_inference(*noisy_language(0, 40), **options).p_value == 0.01
 

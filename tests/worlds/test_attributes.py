@@ -58,7 +58,9 @@ def test_seeded_results_never_change():
     """Stored runs resume, and published splits hold, only while these do."""
     assert noise._mix(np.array([noise._STRIDE])).view(np.uint64)[0] == 0xE220A8397B1DCDAF
     assert Game.create().deal(0, np.arange(2)).targets.tolist() == [[0, 0, 6, 2], [3, 4, 5, 6]]
-    assert Game.create("grid", "test").deal(1, np.arange(1)).candidates.tolist() == [[[[44, 48, 2, 3], [26, 25, 1, 2], [10, 33, 0, 1], [17, 36, 0, 3], [35, 6, 1, 2]]]]
+    assert Game.create("grid", "test").deal(1, np.arange(1)).candidates.tolist() == [
+        [[[44, 48, 2, 3], [26, 25, 1, 2], [10, 33, 0, 1], [17, 36, 0, 3], [35, 6, 1, 2]]]
+    ]
 
 
 @pytest.mark.parametrize("options", [{"n_values": 1}, {"test_fraction": 1}, {"n_attributes": 2.0}])

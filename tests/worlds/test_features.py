@@ -24,7 +24,10 @@ def test_test_classes_are_never_trained_or_validated_on(features_file):
 
 
 def test_every_format_gives_the_same_game_and_maps_what_it_can(tmp_path):
-    features, labels = np.random.default_rng(0).random((3000, 100), np.float32), np.arange(3000) % 10
+    features, labels = (
+        np.random.default_rng(0).random((3000, 100), np.float32),
+        np.arange(3000) % 10,
+    )
     np.save(tmp_path / "a.npy", features)
     np.save(tmp_path / "labels.npy", labels)
     np.savez(tmp_path / "a.npz", labels=labels, features=features)
@@ -50,7 +53,9 @@ def test_repeated_rows_never_cross_a_split_or_share_a_round(tmp_path):
     world = FeaturesWorld(tmp_path / "a.npy")
     assert sum(len(set(x // 3)) for x in rows(world)) == 100
     game = emcomm_envs.Game.create(world, n_candidates=30)
-    assert all(len(set(one)) == 30 for one in game.deal(0, np.arange(200)).candidates[:, 0, :, 0] // 3)
+    assert all(
+        len(set(one)) == 30 for one in game.deal(0, np.arange(200)).candidates[:, 0, :, 0] // 3
+    )
 
 
 def test_a_data_sets_own_split_is_crossed_with_the_classes(tmp_path):

@@ -58,8 +58,12 @@ class Informed(Stacked):
             mean, variance = self.running.chunk(2, dim=-1)
         slope = self.scale * self.spread * torch.rsqrt(self.spread.square() * variance + 1e-5)
         # tanh(y) = 2·sigmoid(2y) − 1, which a CPU computes several times faster.
-        lines = torch.bmm(2 * torch.cat([slope, self.shift], dim=1).mT, F.pad(x - mean, (0, 1), value=1).mT)
-        mixed = torch.baddbmm(-self.gather.sum(-1, keepdim=True), self.gather, lines.sigmoid_(), alpha=2)
+        lines = torch.bmm(
+            2 * torch.cat([slope, self.shift], dim=1).mT, F.pad(x - mean, (0, 1), value=1).mT
+        )
+        mixed = torch.baddbmm(
+            -self.gather.sum(-1, keepdim=True), self.gather, lines.sigmoid_(), alpha=2
+        )
         return self.norm(mixed.mT).tanh().view(encoded.shape)
 
 

@@ -58,7 +58,9 @@ class GATv2Layer(Stacked):
         features = features + loops[..., None] * features.sum(-3, keepdim=True) / incoming
         return features, (edges + loops).log()[..., None]
 
-    def forward(self, nodes: Tensor, wiring: tuple[Tensor, Tensor], embed: Linear | None = None) -> Tensor:
+    def forward(
+        self, nodes: Tensor, wiring: tuple[Tensor, Tensor], embed: Linear | None = None
+    ) -> Tensor:
         features, mask = wiring
         sources, targets = self.ends(nodes, after=embed).chunk(2, dim=-1)
         sources = sources.unsqueeze(-2)

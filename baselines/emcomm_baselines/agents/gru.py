@@ -108,20 +108,21 @@ class _InPlaceGates(torch.autograd.Function):
         gates[..., : 2 * size].baddbmm_(rows, weight[..., : 2 * size]).sigmoid_()
         reset, update, new = gates.chunk(3, dim=-1)
         candidate = torch.bmm(rows, weight[..., 2 * size :]).addcmul_(reset, new).tanh_()
-        ctx.save_for_backward(rows, weight, gates, state, candidate)
-        return torch.lerp(candidate, state, update)
+        output = torch.lerp(candidate, state, update)
+        ctx.save_for_backward(rows, weight, gates, output, candidate)
+        return output
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
-        rows, weight, gates, state, candidate = ctx.saved_tensors
-        size, aten = state.shape[-1], torch.ops.aten
+        rows, weight, gates, output, candidate = ctx.saved_tensors
+        size, aten = output.shape[-1], torch.ops.aten
         reset, update, new = gates.chunk(3, dim=-1)
         grad_state = grad * update
         grad_new = grad - grad_state
+        # output − candidate = update × (state − candidate), so the old state need not be kept.
+        torch.sub(output, candidate, out=update).mul_(grad_new)
         aten.tanh_backward.grad_input(grad_new, candidate, grad_input=grad_new)
-        scratch = torch.sub(state, candidate, out=candidate).mul_(grad)
-        aten.sigmoid_backward.grad_input(scratch, update, grad_input=update)
-        torch.mul(grad_new, new, out=scratch)
+        scratch = torch.mul(grad_new, new, out=candidate)
         torch.mul(grad_new, reset, out=new)
         aten.sigmoid_backward.grad_input(scratch, reset, grad_input=reset)
         grad_both = gates[..., : 2 * size]

@@ -20,7 +20,9 @@ class Listener(nn.Module):
         hidden = design.listener_hidden_size
         sizes = design.vocab_size, design.listener_embedding, hidden
         self.gru = GRU(copies, *sizes, embedding_start(design))
-        self.encoder: Any = build_encoder(copies, design, embed=True) if design.n_candidates else None
+        self.encoder: Any = (
+            build_encoder(copies, design, embed=True) if design.n_candidates else None
+        )
         n_logits = len(design.answer_sizes) * max(design.answer_sizes)
         self.head = Linear(copies, hidden, self.encoder.size if self.encoder else n_logits)
 
@@ -108,5 +110,7 @@ class Listener(nn.Module):
                 state = take_rows(state, parents)
             updated = next_state(cell.symbols(symbols), recurrent, state)
             may_have_ended = self.design.eos and position > 0
-            state = torch.where(before[..., None] == EOS, state, updated) if may_have_ended else updated
+            state = (
+                torch.where(before[..., None] == EOS, state, updated) if may_have_ended else updated
+            )
         return take_rows(state, prefixes) if depth == length else state

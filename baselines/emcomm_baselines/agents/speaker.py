@@ -36,7 +36,9 @@ class Speaker(Stacked):
         self.add("start", (1, design.speaker_embedding), normal(0.01))
         self.output = Linear(copies, design.hidden_size, design.vocab_size)
 
-    def forward(self, view: dict[str, Tensor], choose: Choose = greedy, slots: Tensor | None = None) -> tuple[Tensor, Tensor]:
+    def forward(
+        self, view: dict[str, Tensor], choose: Choose = greedy, slots: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
         """The message `[copy, round, position]` (`[..., symbol]` if soft) and its logits.
 
         With `slots`, `view` shows each item once, and they say which is each round's.

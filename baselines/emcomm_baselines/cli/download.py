@@ -25,5 +25,7 @@ def run(arguments: list[str]) -> None:
     asked = tyro.cli(Arguments, args=arguments, prog="emcomm download")
     path = asked.out or shapes3d.default_path()
     with progress_bar() as update:
-        shapes3d.download(path, asked.url, lambda size: update(size >> 20, shapes3d.N_BYTES >> 20, "MiB"))
+        shapes3d.download(
+            path, asked.url, lambda size: update(size >> 20, shapes3d.N_BYTES >> 20, "MiB")
+        )
     print(f"{path} is ready")

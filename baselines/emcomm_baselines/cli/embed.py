@@ -26,7 +26,13 @@ def run(arguments: list[str]) -> None:
     asked = tyro.cli(Arguments, args=arguments, prog="emcomm embed")
     out = asked.out or Path(f"{asked.folder.resolve()}.npz")
     with progress_bar() as update:
-        skipped = embed_folder(asked.folder, out, asked.model, asked.device, lambda done, total: update(done, total, "pictures"))
+        skipped = embed_folder(
+            asked.folder,
+            out,
+            asked.model,
+            asked.device,
+            lambda done, total: update(done, total, "pictures"),
+        )
     for name, reason in skipped.items():
         print(f"warning: left out {shown(name)}: {shown(reason)}", file=sys.stderr)
     print(f"Wrote {out}")

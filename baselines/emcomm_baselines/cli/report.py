@@ -26,7 +26,9 @@ class Arguments(CorpusFlags):
 def run(arguments: list[str]) -> None:
     asked = tyro.cli(Arguments, args=arguments, prog="emcomm report")
     source, folder = asked.source, RunFolder(asked.source)
-    out = asked.out or (source / "report.html" if source.is_dir() else source.with_suffix(".report.html"))
+    out = asked.out or (
+        source / "report.html" if source.is_dir() else source.with_suffix(".report.html")
+    )
     if out.suffix.lower() not in (".html", ".htm"):
         raise ValueError(f"--out must end in .html, so that it replaces no data: not {out}")
     corpus = read_corpus(asked.file, **asked.only(ReadOptions))

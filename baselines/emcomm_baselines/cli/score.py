@@ -45,7 +45,9 @@ def run(arguments: list[str]) -> None:
             beside = f" ({shown(shuffled[name])})" if name in shuffled else ""
             return shown(scores.get(name)) + beside
 
-        lines = ((*key, *(cell(c.scores, c.shuffled, n) for n in names)) for key, c in cards.items())
+        lines = (
+            (*key, *(cell(c.scores, c.shuffled, n) for n in names)) for key, c in cards.items()
+        )
         print_table((*asked.group_by, *names), lines, wide=True)
         print("\nValues for shuffled languages are in brackets.")
     else:

@@ -76,4 +76,6 @@ def run(arguments: list[str]) -> None:
     print("Wrote", *result.files, sep="\n  ")
     if result.failures:
         lines = (f"  {folder}: {problem}" for folder, problem in result.failures.items())
-        sys.exit("\n".join([f"error: {len(result.failures)} runs failed and are left out:", *lines]))
+        sys.exit(
+            "\n".join([f"error: {len(result.failures)} runs failed and are left out:", *lines])
+        )

@@ -79,7 +79,11 @@ def _train_one(config: TrainConfig) -> None:
     print()
     print_table(
         ("item", "message"),
-        zip(map(world.describe, sample.meanings), (" ".join(map(str, m)) for m in sample.messages), strict=True),
+        zip(
+            map(world.describe, sample.meanings),
+            (" ".join(map(str, m)) for m in sample.messages),
+            strict=True,
+        ),
     )
     print(f"\nSaved in {config.folder}")
 

@@ -38,7 +38,9 @@ def run_locally(jobs: list[Job], workers: int) -> Outcomes:
 
     pool = ThreadPoolExecutor(workers)
     try:
-        yield from (f.result() for f in as_completed([pool.submit(in_own_process, j) for j in jobs]))
+        yield from (
+            f.result() for f in as_completed([pool.submit(in_own_process, j) for j in jobs])
+        )
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -52,7 +52,13 @@ def _published(measures: tuple[str, ...], percentages: tuple[float, ...]) -> dic
     return {measure: shares[2 * i : 2 * i + 2] for i, measure in enumerate(measures)}
 
 
-_TABLE_2_MEASURES = ("test_accuracy", "validation_accuracy", "train_accuracy", "topsim", "scramble_resistance")
+_TABLE_2_MEASURES = (
+    "test_accuracy",
+    "validation_accuracy",
+    "train_accuracy",
+    "topsim",
+    "scramble_resistance",
+)
 _TABLE_2 = {
     1: (90.24, 2.2, 96.16, 0.2, 98.45, 0.2, 22.03, 1.8, 4.48, 0.9),
     2: (94.03, 0.2, 97.59, 0.1, 98.04, 0.1, 20.79, 0.8, 6.20, 0.9),
@@ -67,11 +73,18 @@ _SMALL_FEATURES = {
 
 def _lessons(teachers: dict[str, Any], pupils: dict[str, Any]) -> dict[str, Any]:
     """Each pupil learns each teacher's language, and is tested against learning the first's."""
-    lessons = {f"{pupil} from {teacher}": (pupil, teacher) for pupil in pupils for teacher in teachers}
+    lessons = {
+        f"{pupil} from {teacher}": (pupil, teacher) for pupil in pupils for teacher in teachers
+    }
     return {
         "conditions": teachers
-        | {label: pupils[pupil] | {"taught_by": teacher} for label, (pupil, teacher) in lessons.items()},
-        "versus": {label: f"{pupil} from {next(iter(teachers))}" for label, (pupil, _) in lessons.items()},
+        | {
+            label: pupils[pupil] | {"taught_by": teacher}
+            for label, (pupil, teacher) in lessons.items()
+        },
+        "versus": {
+            label: f"{pupil} from {next(iter(teachers))}" for label, (pupil, _) in lessons.items()
+        },
         "measures": ("curve_area",),
         "curves": ("train_accuracy",),
     }
@@ -147,7 +160,10 @@ STUDIES = [
             seeds=20,
             small={**_formations(1), "options": _SMALL_NETWORKS | {"epochs": 100}, "seeds": 3},
         )
-        for world, caveat in (("shapes3d", ""), ("scenes", "'s design on our own scenes, not 3dshapes"))
+        for world, caveat in (
+            ("shapes3d", ""),
+            ("scenes", "'s design on our own scenes, not 3dshapes"),
+        )
     ),
     Study(
         name="features-coordination",
@@ -155,7 +171,9 @@ STUDIES = [
         preset="features",
         conditions=_groups(10, *_TABLE_2),
         measures=_TABLE_2_MEASURES,
-        published={f"group of {n}": _published(_TABLE_2_MEASURES, row) for n, row in _TABLE_2.items()},
+        published={
+            f"group of {n}": _published(_TABLE_2_MEASURES, row) for n, row in _TABLE_2.items()
+        },
         seeds=10,
         small=_SMALL_FEATURES,
     ),

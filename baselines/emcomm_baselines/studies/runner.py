@@ -69,7 +69,9 @@ def run_study(
         if slurm is None:
             outcomes = run_locally(jobs, workers)
         else:
-            outcomes = run_on_slurm(jobs, root / "slurm", {"gpus_per_node": int(on_cuda) or None, **slurm})
+            outcomes = run_on_slurm(
+                jobs, root / "slurm", {"gpus_per_node": int(on_cuda) or None, **slurm}
+            )
         for job, problem in outcomes:
             n_left -= len(job)
             unended = [run.folder for run in job if RunFolder(run.folder).result() is None]

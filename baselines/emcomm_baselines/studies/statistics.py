@@ -29,7 +29,9 @@ def welch(first: Sequence[float], second: Sequence[float]) -> float:
     """The two-tailed p-value, or NaN where there is too little to test."""
     if min(len(first), len(second)) < 2 or not (np.ptp(first) or np.ptp(second)):
         return math.nan
-    moments = [x for side in (first, second) for x in (np.mean(side), np.std(side, ddof=1), len(side))]
+    moments = [
+        x for side in (first, second) for x in (np.mean(side), np.std(side, ddof=1), len(side))
+    ]
     return float(stats.ttest_ind_from_stats(*moments, equal_var=False).pvalue)
 
 
@@ -39,7 +41,9 @@ def summarise(study: Study, plan: Plan) -> pd.DataFrame:
         label: [result for run in runs if (result := RunFolder(run.folder).result())]
         for label, runs in plan.items()
     }
-    known = {key: None for ended in results.values() for r in ended if not r["diverged"] for key in r}
+    known = {
+        key: None for ended in results.values() for r in ended if not r["diverged"] for key in r
+    }
 
     def values(label: str, measure: str, converged_only: bool) -> list[float]:
         kept = (r for r in results[label] if r["converged"] or not converged_only)
@@ -58,7 +62,9 @@ def summarise(study: Study, plan: Plan) -> pd.DataFrame:
             row["versus"] = "" if versus == label else versus
             for prefix, only in (("", False), ("converged_", True)):
                 ours, theirs = values(label, measure, only), values(versus, measure, only)
-                figures = describe(ours) | {"p": math.nan if versus == label else welch(ours, theirs)}
+                figures = describe(ours) | {
+                    "p": math.nan if versus == label else welch(ours, theirs)
+                }
                 row |= {prefix + name: value for name, value in figures.items()}
             published = study.published.get(label, {}).get(measure, (math.nan, math.nan))
             rows.append(row | dict(zip(("published_mean", "published_sd"), published, strict=True)))
@@ -81,7 +87,10 @@ def to_markdown(table: pd.DataFrame) -> str:
         "Condition": table["condition"].map(_literal),
         "Runs": [f"{n}/{seeds}" for n, seeds in table[["n", "seeds"]].values],
         "Mean ± sd": [_figure(*pair) for pair in table[["mean", "sd"]].values],
-        "95% interval": [_figure(low) and f"{low:.3f} to {high:.3f}" for low, high in table[["low", "high"]].values],
+        "95% interval": [
+            _figure(low) and f"{low:.3f} to {high:.3f}"
+            for low, high in table[["low", "high"]].values
+        ],
         "Versus": table["versus"].map(_literal),
         "Welch's p": table["p"].map(_figure),
         "Converged": table["converged_n"].map(str),

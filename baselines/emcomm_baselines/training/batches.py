@@ -65,7 +65,12 @@ class Dealer:
         # Pixels are dear, so each is encoded once where no batch statistic would notice.
         plain_cnn = config.cnn == "one-to-many" and not config.informed_speaker
         repeats = game.split.size <= config.batch_size and not config.shared_candidates
-        if game.view.kind == "image" and plain_cnn and repeats and isinstance(game.split, ListedSplit):
+        if (
+            game.view.kind == "image"
+            and plain_cnn
+            and repeats
+            and isinstance(game.split, ListedSplit)
+        ):
             self._every_item = game.split.items
 
     def __call__(self, seeds: Array, step: Array) -> Batch:

@@ -35,19 +35,25 @@ def _evaluating(team: Team) -> Iterator[None]:
 class Examiner:
     """Plays each item of a split once, with hard symbols and stored batch-norm statistics."""
 
-    def __init__(self, config: TrainConfig, game: Game, max_items: int, device: torch.device) -> None:
+    def __init__(
+        self, config: TrainConfig, game: Game, max_items: int, device: torch.device
+    ) -> None:
         self.game = game
         self._budget = _BLOCK_FLOATS[device.type]
         self._sharing = config.shared_candidates
         size = _SHARING_ROUNDS if self._sharing else max_items
         blocks = list(game.survey(size, max_items, shared=self._sharing))
         self.items = np.concatenate([block.targets for block in blocks])
-        self._blocks: list[Deal] = [map_arrays(lambda x: torch.as_tensor(x, device=device), b) for b in blocks]
+        self._blocks: list[Deal] = [
+            map_arrays(lambda x: torch.as_tensor(x, device=device), b) for b in blocks
+        ]
         columns = zip(*(block[:3] for block in self._blocks), strict=True)
         self._deal = Deal._make([*map(torch.cat, columns), None])
         self._taught = self._pool = self._picks = None
         if config.teacher is not None:
-            self._taught = torch.as_tensor(taught_messages(config.teacher, game, self.items), device=device)
+            self._taught = torch.as_tensor(
+                taught_messages(config.teacher, game, self.items), device=device
+            )
         if blocks[0].candidates is not None and not self._sharing:
             # An item is a candidate many times over, and is encoded once.
             rows = blocks[0].candidates.reshape(-1, self.items.shape[1])
@@ -61,7 +67,9 @@ class Examiner:
         """The rounds of each seed."""
         with _evaluating(team):
             messages = self._speak(team)
-            answers = torch.cat([beliefs.argmax(-1) for beliefs, _ in self._listen(team, messages)], 1)
+            answers = torch.cat(
+                [beliefs.argmax(-1) for beliefs, _ in self._listen(team, messages)], 1
+            )
         deal = map_arrays(lambda part: part.expand(len(team.seeds), *part.shape), self._deal)
         columns = [x.cpu().numpy() for x in (messages, answers, *self.game.score(deal, answers))]
         return [Rounds(self.items, *row) for row in zip(*columns, strict=True)]
@@ -98,7 +106,10 @@ class Examiner:
         heard, n_seeds = self.game.channel.transmit(messages), len(team.seeds)
         if self._sharing:
             for deal, block in zip(self._blocks, heard.split(_SHARING_ROUNDS, 1), strict=True):
-                pools = {name: x.flatten(0, 1) for name, x in self._view(deal.candidates[0], n_seeds).items()}  # type: ignore[index]
+                pools = {
+                    name: x.flatten(0, 1)
+                    for name, x in self._view(deal.candidates[0], n_seeds).items()
+                }  # type: ignore[index]
                 own = self._view(deal.targets, n_seeds), deal.solutions.expand(n_seeds, -1, -1, -1)
                 yield team.listen(block, pools, own)[0], deal.solutions
             return

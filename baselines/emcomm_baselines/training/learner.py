@@ -40,7 +40,9 @@ class Learner:
         self._best: dict[str, Tensor] = {}
         if validates(game):
             self._best = {name: tensor.clone() for name, tensor in self.team.state_dict().items()}
-            self._best["score"] = torch.full((len(seeds), 2), -1.0, dtype=torch.float64)  # and its step
+            self._best["score"] = torch.full(
+                (len(seeds), 2), -1.0, dtype=torch.float64
+            )  # and its step
         self.steps = step
         self.figures: dict[str, Tensor] = {}
         """The last step's loss and the like, one value for each seed, still on the device."""

@@ -79,7 +79,9 @@ class _Trainer:
         self.periodic = ReportCard(config, self.game, config.eval_items, self.device)
         splits = (name for name in self.game.world.splits if name != "all")
         whole = all(self.game.world.split(name).size <= config.eval_items for name in splits)
-        self.final = self.periodic if whole else ReportCard(config, self.game, MAX_SURVEYED, self.device)
+        self.final = (
+            self.periodic if whole else ReportCard(config, self.game, MAX_SURVEYED, self.device)
+        )
 
     def advance(self, runs: list[Run]) -> None:
         """Train runs that are at the same step, until all end or it pays to drop some."""

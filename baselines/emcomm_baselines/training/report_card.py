@@ -18,7 +18,9 @@ _LOGGED_ITEMS = 1_000
 
 
 class ReportCard:
-    def __init__(self, config: TrainConfig, game: Game, max_items: int, device: torch.device) -> None:
+    def __init__(
+        self, config: TrainConfig, game: Game, max_items: int, device: torch.device
+    ) -> None:
         self._examiners = {
             split: Examiner(config, game.on_split(split), max_items, device)
             for split in game.world.splits
@@ -33,7 +35,11 @@ class ReportCard:
     def success(self, rounds: dict[str, Rounds]) -> dict[str, float]:
         figures = {split: rounds[split].success(e.game) for split, e in self._examiners.items()}
         train, test = figures["train"], figures.get("test", {})
-        validation = {"validation_accuracy": figures["validation"]["accuracy"]} if "validation" in figures else {}
+        validation = (
+            {"validation_accuracy": figures["validation"]["accuracy"]}
+            if "validation" in figures
+            else {}
+        )
         return validation | {
             "train_accuracy": train["accuracy"],
             "train_success": train["success"],

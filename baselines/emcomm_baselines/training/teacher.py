@@ -27,7 +27,9 @@ def _from_speaker(run: RunFolder, game: Game, items: np.ndarray) -> np.ndarray:
     theirs = run.config().game()
 
     def essentials(one: Game) -> dict[str, object]:
-        channel = {name: getattr(one.options, name) for name in ("vocab_size", "message_length", "eos")}
+        channel = {
+            name: getattr(one.options, name) for name in ("vocab_size", "message_length", "eos")
+        }
         return {"world": one.world.name, **one.world.options, **channel}
 
     for name, value in essentials(theirs).items():
@@ -45,7 +47,10 @@ def _from_corpus(corpus: Corpus, game: Game, items: np.ndarray) -> np.ndarray:
     symbols = said.symbols[np.unique(said.codes[said.codes != PAD])].tolist()
     allowed, longest = range(int(channel.eos), channel.vocab_size), said.lengths.max()
     shortest = 0 if channel.eos else channel.message_length
-    if any(s not in allowed for s in symbols) or not shortest <= said.lengths.min() <= longest <= channel.message_length:
+    if (
+        any(s not in allowed for s in symbols)
+        or not shortest <= said.lengths.min() <= longest <= channel.message_length
+    ):
         raise ValueError(
             f"the teacher's messages must have {shortest} to {channel.message_length} symbols from "
             f"{allowed[0]} to {allowed[-1]}: set vocab_size, message_length and eos to suit"
@@ -60,5 +65,8 @@ def _from_corpus(corpus: Corpus, game: Game, items: np.ndarray) -> np.ndarray:
             f"the teacher has no message for {missing.sum():,} of the {game.split_name} items: "
             "give its run folder, whose speaker has one for each"
         )
-    padded = [message + [0] * (channel.message_length - len(message)) for message in corpus.take(wanted).messages]
+    padded = [
+        message + [0] * (channel.message_length - len(message))
+        for message in corpus.take(wanted).messages
+    ]
     return np.array(padded, np.int64)
