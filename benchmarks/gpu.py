@@ -57,17 +57,7 @@ def steps() -> Iterator[list[str]]:
 
 
 def whole_runs() -> Iterator[list[str]]:
-    flags = [
-        "train",
-        "attributes",
-        "--n-listeners",
-        "2",
-        "--group-size",
-        "2",
-        "--stop-accuracy",
-        "None",
-        "--out",
-    ]
+    flags = "train attributes --n-listeners 2 --group-size 2 --stop-accuracy None --out".split()
     with tempfile.TemporaryDirectory() as folder:
         environment = os.environ | {"TORCHINDUCTOR_CACHE_DIR": f"{folder}/cache"}
         for cache in ("empty", "filled"):

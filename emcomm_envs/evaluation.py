@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from gymnasium.vector.utils import create_empty_array
+import numpy as np
 from pettingzoo import AECEnv
 
 from emcomm_envs import checks
@@ -61,7 +61,7 @@ def evaluate(
     recorder = Recorder(game, window=1, max_items=n_items)
     deals = game.survey(stream.block_size(inner.observer), max_items, stream.resolve_seed(seed))
     # Third-party wrappers may expect an action from everyone at every step.
-    idle = {agent: create_empty_array(env.action_space(agent))[0] for agent in policies}
+    idle = {agent: np.zeros(env.action_space(agent).shape, np.int64) for agent in policies}
     with env.unwrapped.playing(deals, recorder.add_round):
         for _ in range(n_items):
             if isinstance(env, AECEnv):

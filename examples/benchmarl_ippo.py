@@ -12,10 +12,16 @@ from torchrl.envs.utils import ExplorationType, set_exploration_type
 import emcomm_envs
 from emcomm_envs.integrations.benchmarl import EmcommTask
 
-GAME = {"n_attributes": 2, "n_values": 3, "vocab_size": 6, "message_length": 2}
+GAME = {
+    "n_attributes": 2,
+    "n_values": 3,
+    "test_fraction": 0.33,
+    "vocab_size": 6,
+    "message_length": 2,
+}
 
 
-def main(task, frames=40_000):
+def main(task, frames=30_000):
     config = ExperimentConfig.get_from_yaml()
     config.max_n_frames, config.lr, config.share_policy_params = frames, 3e-3, False
     config.on_policy_collected_frames_per_batch, config.on_policy_n_envs_per_worker = 1000, 2

@@ -7,7 +7,13 @@ from stable_baselines3.common.env_util import make_vec_env
 import emcomm_envs
 from emcomm_envs.envs.scripted import ScriptedLanguage
 
-GAME = {"n_attributes": 2, "n_values": 4, "vocab_size": 4, "message_length": 2}
+GAME = {
+    "n_attributes": 2,
+    "n_values": 4,
+    "test_fraction": 0.2,
+    "vocab_size": 4,
+    "message_length": 2,
+}
 
 
 def main(game=GAME, steps=10_000, verbose=1):

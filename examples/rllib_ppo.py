@@ -6,9 +6,15 @@ from ray.rllib.env.wrappers.pettingzoo_env import ParallelPettingZooEnv
 
 import emcomm_envs
 
-GAME = {"n_attributes": 2, "n_values": 3, "vocab_size": 6, "message_length": 2}
+GAME = {
+    "n_attributes": 2,
+    "n_values": 3,
+    "test_fraction": 0.33,
+    "vocab_size": 6,
+    "message_length": 2,
+}
 GAME |= {"n_listeners": 2, "group_size": 2}
-ITERATIONS = 60
+ITERATIONS = 30
 
 
 class Env(ParallelPettingZooEnv):

@@ -9,11 +9,17 @@ from stable_baselines3 import PPO
 import emcomm_envs
 from emcomm_envs.integrations.sb3 import AgentVecEnv, as_policy
 
-GAME = {"n_attributes": 2, "n_values": 4, "vocab_size": 6, "message_length": 2}
+GAME = {
+    "n_attributes": 2,
+    "n_values": 4,
+    "test_fraction": 0.2,
+    "vocab_size": 6,
+    "message_length": 2,
+}
 GAME |= {"n_listeners": 2, "group_size": 2}
 
 
-def main(game=GAME, turns=150, verbose=1):
+def main(game=GAME, turns=200, verbose=1):
     env = emcomm_envs.parallel_env(**game)
     models, partners = {}, {}
     for seed, agent in enumerate(env.possible_agents):

@@ -6,7 +6,14 @@ import emcomm_envs
 from emcomm_envs.integrations.sb3 import LanguageCallback, SharedPolicyVecEnv, as_policy
 from emcomm_envs.wrappers import UniformSpaces
 
-GAME = {"n_attributes": 2, "n_values": 4, "n_listeners": 2, "vocab_size": 6, "message_length": 2}
+GAME = {
+    "n_attributes": 2,
+    "n_values": 4,
+    "test_fraction": 0.2,
+    "n_listeners": 2,
+    "vocab_size": 6,
+    "message_length": 2,
+}
 
 
 def main(game=GAME, steps=400_000, verbose=1):

@@ -9,7 +9,13 @@ from torchrl.objectives import ClipPPOLoss
 import emcomm_envs
 from emcomm_envs.integrations.torchrl import TorchRLEnv
 
-GAME = {"n_attributes": 2, "n_values": 4, "vocab_size": 6, "message_length": 2}
+GAME = {
+    "n_attributes": 2,
+    "n_values": 4,
+    "test_fraction": 0.2,
+    "vocab_size": 6,
+    "message_length": 2,
+}
 GAME |= {"n_listeners": 2, "group_size": 2}
 TURN = {"speaker": 0, "listener": 1}
 
@@ -45,7 +51,7 @@ def build(env, group):
     loss = ClipPPOLoss(
         actor,
         critic,
-        entropy_coeff=0.02,
+        entropy_coeff=0.12,
         normalize_advantage=True,
         normalize_advantage_exclude_dims=(-2,),
     )

@@ -21,7 +21,7 @@ def pytest_runtest_setup(item):
 
 @pytest.fixture(scope="session")
 def shapes3d_file(tmp_path_factory):
-    """The real file's layout. Each image's first two pixels spell its factors, and the rest is 0."""
+    """The real file's layout. Each image's first two pixels spell its factors."""
     path = tmp_path_factory.mktemp("data") / "3dshapes.h5"
     factors = np.stack(np.unravel_index(np.arange(480_000), (10, 10, 10, 8, 4, 15)), axis=1)
     with h5py.File(path, "w") as file:

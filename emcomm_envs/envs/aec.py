@@ -22,7 +22,7 @@ class AECGameEnv(AECEnv):
         self.observation_spaces = parallel.observation_spaces
         self.action_spaces = parallel.action_spaces
         self.state_space = parallel.state_space
-        self.agents = []
+        self.agents: list[str] = []
         self._answers: dict[str, np.ndarray] = {}
 
     @property
@@ -50,7 +50,7 @@ class AECGameEnv(AECEnv):
         self._cumulative_rewards = self.rewards.copy()
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = self.terminations.copy()
-        self.infos = {agent: {} for agent in self.agents}
+        self.infos: dict[str, dict] = {agent: {} for agent in self.agents}
         self._answers = {}
 
     def observe(self, agent: str) -> Observation:

@@ -26,7 +26,7 @@ class BatchedGame:
         self.recorder = Recorder(game) if checks.flag("record", record) else None
         self.phase = OVER
         self._observer: Observer = self.single.observer
-        self._copies = np.arange(self.n_envs)
+        self._copies: Array = np.arange(self.n_envs)
         if device is not None:
             import torch
 
@@ -40,7 +40,8 @@ class BatchedGame:
         self.deal = self.game.deal(self._seed, self._copies + self._next_round)
         self._next_round += self.n_envs
         self.phase = SPEAKING
-        self._messages = self.heard = self._answers = None
+        self.heard: Array = None
+        self._messages = self._answers = self.heard
 
     def speak(self, messages: Array) -> None:
         """`[copy, position]`"""

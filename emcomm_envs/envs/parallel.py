@@ -43,13 +43,13 @@ class ParallelGameEnv(ParallelEnv):
         self.observer = Observer(game)
         self.listeners = listener_names(game)
         self.possible_agents = [SPEAKER, *self.listeners]
-        self.agents = []
+        self.agents: list[str] = []
         self.sinks: list[Sink] = []
 
         symbols = [game.channel.vocab_size] * game.channel.message_length
         self.state_space = state_space(game)
         self.observation_spaces = {SPEAKER: self.observer.speaker_space()}
-        self.action_spaces = {SPEAKER: MultiDiscrete(symbols)}
+        self.action_spaces: dict[str, Space] = {SPEAKER: MultiDiscrete(symbols)}
         for name in self.listeners:
             self.observation_spaces[name] = self.observer.listener_space()
             self.action_spaces[name] = game.task.action_space()

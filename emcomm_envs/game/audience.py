@@ -100,7 +100,7 @@ def _listed(value: Any) -> list[Any]:
 
 def _attribute_indices(world: World, attributes: Any) -> tuple[int, ...]:
     names = list(world.attributes)
-    indices = []
+    indices: list[int] = []
     for attribute in _listed(attributes):
         if isinstance(attribute, str):
             checks.one_of("attribute", attribute, [*names, *world.attribute_groups])

@@ -60,8 +60,8 @@ class Discriminate(Task):
     def _require_room(self, most: int, whom: str) -> None:
         if self.n_candidates > most:
             raise ValueError(
-                f"n_candidates={self.n_candidates} is too many{whom}: the {self._split_name} split allows at most "
-                f"{most} candidates that are distinct and do not give the target away"
+                f"n_candidates={self.n_candidates} is too many{whom}: the {self._split_name} split "
+                f"allows at most {most} candidates that are distinct and hide the target"
             )
 
     def _chance(self, keys: Array) -> tuple[Array, Array]:

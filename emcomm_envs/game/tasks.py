@@ -50,7 +50,7 @@ class Reconstruct(Task):
         self._split = split
         self._interests = audience.interests
         if isinstance(split, ListedSplit):
-            _require_visible(world, observation, audience.cares.any(axis=0))
+            _require_visible(world, observation, audience.cares.max(axis=0))
 
     def pose(self, keys: Array, tickets: Array, targets: Array) -> tuple[Array, None]:
         return targets[..., None, :], None

@@ -51,7 +51,9 @@ class EmcommTask(TaskClass):
         return env.group_map
 
     def observation_spec(self, env: EnvBase) -> Composite:
-        return env.observation_spec.select(*((group, "observation") for group in env.group_map))
+        spec = env.observation_spec.clone()
+        del spec["state"]
+        return spec
 
     def state_spec(self, env: EnvBase) -> Composite:
         return Composite(state=env.observation_spec["state"].clone())

@@ -73,8 +73,9 @@ def _kind(texts: list[str]) -> str:
         return "letters"
     if not bracketed and all(len(word) == 1 for text in texts for word in text.split()):
         return "words"
+    example = bracketed[0] if bracketed else spaced
     raise ValueError(
-        f"the symbols of a message such as {(bracketed or [spaced])[0]!r} could be its words or "
+        f"the symbols of a message such as {example!r} could be its words or "
         "its letters: pass --symbols words or --symbols letters"
     )
 

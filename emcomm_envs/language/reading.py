@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from emcomm_envs.language.writing import FORMAT_VERSION, as_text, details_path
 from emcomm_envs.metrics.inputs import Messages
 from emcomm_envs.storage import parse_versioned
 
-Source = str | os.PathLike[str] | pd.DataFrame
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,7 +74,8 @@ def read_groups(source: Source, by: Sequence[str], **given: Any) -> dict[tuple[A
     if ours and not table[message].str.startswith("[").any():
         symbols = symbols or "words"
     said = parse_messages(table[message], symbols, case)
-    names, columns = [], []
+    names: list[str] = []
+    columns = []
     for i, name in enumerate(attributes):
         label = saved["attribute_names"][i] if ours else name
         textual = ours and label in saved["text_attributes"]

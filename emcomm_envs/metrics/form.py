@@ -22,7 +22,7 @@ def length_frequency_correlation(messages: Any, eos: Hashable | None = None) -> 
         if len(np.unique(values)) < 2:
             return undefined("Length against frequency", f"all messages are equally {name}")
     ranks = [centred(values, None, "spearman") for values in (said.lengths[firsts], counts)]
-    return float(np.corrcoef(*ranks)[0, 1])
+    return float(np.corrcoef(np.stack(ranks))[0, 1])
 
 
 def word_boundaries(

@@ -108,7 +108,7 @@ def joint_counts(first: Pairs, second: Pairs, n_items: int) -> np.ndarray:
 def condensed(pairs: Pairs, n_items: int) -> np.ndarray:
     """The distance of every pair, in the order of SciPy's `pdist`."""
     blocks = (pairs.distances(rows, columns) for rows, columns in _strips(n_items))
-    return np.concatenate([block[~np.tri(*block.shape, dtype=bool)] for block in blocks])
+    return np.concatenate([block[np.triu(np.ones(block.shape, bool), 1)] for block in blocks])
 
 
 def centred(values: np.ndarray, counts: np.ndarray | None, correlation: str) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""How sure a TopSim is. Pairs that share an item are not independent, so all of this draws items."""
+"""How sure a TopSim is. Pairs that share an item are not independent, so this draws items."""
 
 import math
 from collections.abc import Hashable

@@ -47,7 +47,7 @@ def _npy(path: Path) -> dict[str, Any]:
 
 def _npz(path: Path) -> dict[str, Any]:
     """`numpy.load` maps no member of an archive, though an uncompressed one lies there whole."""
-    arrays = {}
+    arrays: dict[str, Any] = {}
     with zipfile.ZipFile(path) as archive, path.open("rb") as raw:
         for member in archive.infolist():
             name = member.filename.removesuffix(".npy")

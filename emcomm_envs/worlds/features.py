@@ -30,7 +30,8 @@ class FeatureView(View):
         matrix = self.arrays["features"]
         if matrix.ndim != 2 or matrix.dtype.kind not in "fiu" or not matrix.size:
             raise ValueError(
-                f"the features in {path} must be a matrix of numbers, not {matrix.dtype} {matrix.shape}"
+                f"the features in {path} must be a matrix of numbers, "
+                f"not {matrix.dtype} {matrix.shape}"
             )
         self.n_rows = len(matrix)
         self.parts = {"vector": Box(-_BOUND, _BOUND, matrix.shape[1:], np.float32)}
@@ -126,7 +127,8 @@ class FeaturesWorld(World):
             columns[name] = np.array(column).reshape(-1)
             if len(columns[name]) != view.n_rows:
                 raise ValueError(
-                    f"{name} must have one value for each of the {view.n_rows:,} rows, not shape {column.shape}"
+                    f"{name} must have one value for each of the {view.n_rows:,} rows, "
+                    f"not shape {column.shape}"
                 )
         self.labels: np.ndarray | None = columns.get("labels")
         if self.labels is None and class_fraction is not None:
@@ -146,7 +148,8 @@ class FeaturesWorld(World):
             n_seen = round(checks.real_number("class_fraction", share, 0, 1) * (classes.max() + 1))
             if not 0 < n_seen <= classes.max():
                 raise ValueError(
-                    f"class_fraction={share} of {classes.max() + 1} classes leaves none to train on or none to test on"
+                    f"class_fraction={share} of {classes.max() + 1} classes leaves none to train "
+                    "on or none to test on"
                 )
             part[
                 ~np.isin(classes, noise.permutation(classes.max() + 1, seed, noise.SPLIT)[:n_seen])

@@ -67,7 +67,7 @@ def _trace(scale: float, shape: int, degrees: int) -> tuple[np.ndarray, np.ndarr
     surface = (to_wall < to_floor).astype(np.int64)
     # Tiles and stripes show the camera's turn, even around a sphere.
     pattern = (np.floor(spots[:, 0] / 1.5) + (surface == 0) * np.floor(spots[:, 2] / 1.5)) % 2
-    shadow = np.exp(-3 * np.maximum(_distance((*spots, 0.3, 0.3, -0.3), scale, shape), 0))
+    shadow = np.exp(-3 * np.maximum(_distance(spots + np.array([0.3, 0.3, -0.3]), scale, shape), 0))
     brightness = (0.78 + 0.2 * pattern) * (1 - 0.55 * shadow)
 
     depth = np.full(len(rays), 2.5, np.float32)

@@ -19,7 +19,7 @@ def held_out(count: int, test_fraction: float, seed: int, variant: int = 0) -> n
     n_test = max(round(test_fraction * count), int(test_fraction > 0))
     if n_test == count:
         raise ValueError(
-            f"holding out {test_fraction} (test_fraction or validation_fraction) leaves no item to train on"
+            f"a test_fraction or validation_fraction of {test_fraction} leaves nothing to train on"
         )
     return noise.permutation(count, seed, noise.SPLIT, variant)[:n_test]
 

@@ -51,7 +51,7 @@ class ReshapingWrapper(BaseParallelWrapper):
     def _on_turn(self, actions: Mapping[str, Any]) -> dict[str, Any]:
         for agent in actions.keys() - self.action_spaces.keys():
             checks.one_of("agent", agent, self.action_spaces)
-        acting = [agent for agent in self.unwrapped.on_turn if actions.get(agent) is not None]  # type: ignore[attr-defined]
+        acting = [agent for agent in self.unwrapped.on_turn if actions.get(agent) is not None]
         return {agent: self._action(agent, actions[agent]) for agent in acting}
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:

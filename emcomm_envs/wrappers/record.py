@@ -44,7 +44,7 @@ class RecordMessages:
 
 class _RecordParallel(RecordMessages, BaseParallelWrapper):
     @property
-    def agents(self) -> list[str]:  # type: ignore[override]
+    def agents(self) -> list[str]:
         return self.env.agents  # read at every step, and `__getattr__` is slow
 
 

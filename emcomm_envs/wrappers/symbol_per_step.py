@@ -51,7 +51,7 @@ class SymbolPerStep(ReshapingWrapper):
         return self._observations(self._inner), infos
 
     def step(self, actions: Mapping[str, Any]) -> Any:
-        acting, given = self.unwrapped.on_turn, self._on_turn(actions)  # type: ignore[attr-defined]
+        acting, given = self.unwrapped.on_turn, self._on_turn(actions)
         values = [int(self._readers[agent].check(agent, given.get(agent))[0]) for agent in acting]
         for agent, value in zip(acting, values, strict=True):
             chosen = self._chosen[agent]

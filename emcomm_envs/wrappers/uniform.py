@@ -4,7 +4,7 @@ import copy
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete, Space
+from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete, Space, Tuple, flatten_space
 
 from emcomm_envs.envs.actions import ActionReader
 from emcomm_envs.envs.observations import Observation
@@ -30,8 +30,7 @@ class UniformLayout:
         self._boxes = boxes
         self.observation_space: Space = Dict(boxes)
         if self.flat:
-            bounds = zip(*((box.low, box.high) for box in boxes.values()), strict=True)
-            self.observation_space = Box(*map(np.concatenate, bounds))
+            self.observation_space = flatten_space(Tuple(boxes.values()))
             ends = np.cumsum([box.shape[0] for box in boxes.values()]).tolist()
             self._slots = dict(zip(boxes, map(slice, [0, *ends], ends), strict=False))
 

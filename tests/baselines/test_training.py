@@ -122,18 +122,9 @@ def test_a_crash_around_any_write_resumes_to_the_same_result(tmp_path, monkeypat
 
 def test_a_killed_command_resumes_to_the_same_result(tmp_path):
     command = [sys.executable, "-m", "emcomm_baselines.cli", "train", "quick", "--device", "cpu"]
-    command += [
-        "--n-values",
-        "3",
-        "--hidden-size",
-        "16",
-        "--batch-size",
-        "64",
-        "--max-steps",
-        "300",
-        "--eval-every",
-        "20",
-    ]
+    command += (
+        "--n-values 3 --hidden-size 16 --batch-size 64 --max-steps 300 --eval-every 20".split()
+    )
     command += ["--checkpoint-seconds", "0.02", "--out"]
     with subprocess.Popen([*command, tmp_path / "broken"]) as process:
         while not (tmp_path / "broken/checkpoint.safetensors").exists() and process.poll() is None:
@@ -190,7 +181,7 @@ def test_the_papers_reset_schedules():
 
 
 def test_generalisation_is_null_without_a_full_interest_listener(tmp_path, capsys):
-    flags = ["--interests", "[[0],[1,2]]", "--n-values", "3", "--max-steps", "2", "--eos", "--out"]
+    flags = "--interests [[0],[1,2]] --n-values 3 --max-steps 2 --eos --out".split()
     assert main(["train", "quick", *flags, str(tmp_path)]) == 0
     result = json.loads((tmp_path / "result.json").read_text())
     assert result["test_accuracy"] is None

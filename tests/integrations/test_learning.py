@@ -13,7 +13,7 @@ slow = pytest.mark.trainers
 @pytest.mark.parametrize(
     ("name", "changes", "budget"),
     [
-        ("sb3_policy_per_agent", {"n_values": 3}, {"turns": 40}),
+        ("sb3_shared_policy", {"n_values": 3}, {"steps": 120_000}),
         pytest.param("sb3_policy_per_agent", {}, {}, marks=slow),
         pytest.param("sb3_shared_policy", {}, {}, marks=slow),
         pytest.param("torchrl_mappo", {}, {}, marks=slow),
@@ -40,4 +40,4 @@ def test_a_gymnasium_listener_learns_the_scripted_language():
 
 def test_the_torchrl_example_runs():
     results = importlib.import_module("examples.torchrl_mappo").main(updates=2, verbose=0)
-    assert len(results["test"].corpus) == 2
+    assert len(results["test"].corpus) == 3

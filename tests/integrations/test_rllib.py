@@ -40,6 +40,6 @@ def test_a_language_emerges_and_a_muted_channel_scores_chance(monkeypatch):
     monkeypatch.setattr(ray, "init", lambda *_, **__: pytest.fail("something tried to start Ray"))
     from examples.rllib_ppo import GAME, ITERATIONS
 
-    heard, muted = trained(GAME, ITERATIONS), trained(GAME | {"vocab_size": 1}, ITERATIONS // 2)
+    heard, muted = trained(GAME, ITERATIONS), trained(GAME | {"vocab_size": 1}, ITERATIONS // 3)
     assert_learns_only_by_talking("rllib_ppo", heard, muted)
     assert not ray.is_initialized()

@@ -50,7 +50,9 @@ def test_skrl_plays_with_a_shared_state():
     from skrl.envs.wrappers.torch import wrap_env
 
     recorded = RecordMessages(emcomm_envs.parallel_env("grid", n_listeners=2))
-    env = wrap_env(FlatObservations(recorded), "pettingzoo")
+    env = wrap_env(
+        recorded, "pettingzoo"
+    )  # it reads the unwrapped spaces, and flattens them itself
     env.reset()
     assert env.state()["speaker_0"].shape == (1, *recorded.state_space.shape)
     for _ in range(2):

@@ -13,42 +13,8 @@ from scipy.spatial.distance import pdist
 from emcomm_envs.metrics import UndefinedScoreWarning, bosdis, posdis, topographic, topsim
 
 MEANINGS = list(itertools.product(range(4), repeat=2))
-POSITIONAL = [
-    "000",
-    "001",
-    "002",
-    "003",
-    "010",
-    "011",
-    "012",
-    "013",
-    "200",
-    "201",
-    "202",
-    "203",
-    "210",
-    "211",
-    "212",
-    "213",
-]
-BAG = [
-    "004",
-    "005",
-    "006",
-    "007",
-    "141",
-    "151",
-    "161",
-    "171",
-    "242",
-    "252",
-    "262",
-    "272",
-    "343",
-    "335",
-    "336",
-    "337",
-]
+POSITIONAL = "000 001 002 003 010 011 012 013 200 201 202 203 210 211 212 213".split()
+BAG = "004 005 006 007 141 151 161 171 242 252 262 272 343 335 336 337".split()
 
 languages = st.builds(
     lambda seed, n, width, length: (

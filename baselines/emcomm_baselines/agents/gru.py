@@ -113,7 +113,7 @@ class _InPlaceGates(torch.autograd.Function):
         return output
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         rows, weight, gates, output, candidate = ctx.saved_tensors
         size, aten = output.shape[-1], torch.ops.aten
         reset, update, new = gates.chunk(3, dim=-1)

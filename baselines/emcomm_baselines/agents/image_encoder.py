@@ -91,7 +91,5 @@ class ImageEncoder(nn.Module):
     def _encode(self, pixels: Tensor) -> Tensor:
         copies, count = pixels.shape[:2]
         pixels = pixels.permute(1, 0, 4, 2, 3).flatten(1, 2)
-        images = pixels.to(self.blocks[0].weight.dtype, memory_format=torch.contiguous_format).div_(
-            255
-        )
+        images = pixels.to(torch.float32, memory_format=torch.contiguous_format).div_(255)
         return self.blocks(images).reshape(count, copies, self.size).transpose(0, 1)

@@ -126,7 +126,7 @@ class _OneDnnProduct(torch.autograd.Function):
         return _onednn(x, weight, bias).detach()
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         x, weight = ctx.saved_tensors
         needs_x, needs_weight, needs_bias = ctx.needs_input_grad
         grad = grad.contiguous()
@@ -148,7 +148,7 @@ class Linear(Stacked):
         if bias:
             self.add("bias", (1, n_out), uniform(n_in**-0.5))
         else:
-            self.bias = None
+            self.bias: Any = None
 
     def forward(self, x: Tensor, after: "Linear | None" = None) -> Tensor:
         """`self(x)`, or `self(after(x))` by the product of the two weights."""

@@ -179,7 +179,7 @@ STUDIES = [
     ),
     Study(
         name="features-learnability",
-        description="One-to-many, figure 6: new listeners learn those languages. Needs --set data=FILE.",
+        description="One-to-many, figure 6: learnability of those. Needs --set data=FILE.",
         preset="features",
         **_lessons(_groups(10, 1, 2), {"new listener": {"epochs": 20, "eval_every": 20}}),
         seeds=10,
@@ -187,7 +187,7 @@ STUDIES = [
     ),
     Study(
         name="learnability",
-        description="One-to-many, figure 10: new listeners learn partial- and full-interest languages.",
+        description="One-to-many, figure 10: learnability under partial and full interests.",
         **_lessons(
             {"full": {"n_listeners": 4}, "partial": {"interests": "partial"}},
             {
@@ -214,7 +214,7 @@ STUDIES = [
     ),
     Study(
         name="open-choices",
-        description="Not in the paper: the coordination effect under each choice that it leaves open.",
+        description="Not in the paper: coordination under each choice that it leaves open.",
         options={"stop_accuracy": None, "eval_every": 500, "epochs": 1500},
         conditions={
             f"{choice}, {who}": _AUDIENCES[f"two {who}"] | options

@@ -60,8 +60,8 @@ def run_study(
     cost = timedelta(seconds=round(sum(most_seconds(job, on_cuda) for job in pending)))
     n_left = sum(map(len, pending))
     say(
-        f"{study.name}, {scale} scale: {len(plan)} conditions × {count} seeds, {n_left} runs to do: "
-        f"roughly {cost} of {'GPU' if on_cuda else 'one core'} at most, less if runs stop early"
+        f"{study.name}, {scale} scale: {len(plan)} conditions × {count} seeds. {n_left} runs are "
+        f"left: roughly {cost} of {'GPU' if on_cuda else 'one core'}, less if they stop early"
     )
     failures: dict[str, str] = {}
     for taught in (False, True) if train else ():  # teachers before their pupils

@@ -82,7 +82,7 @@ def _literal(text: str) -> str:
 
 
 def to_markdown(table: pd.DataFrame) -> str:
-    columns = {
+    columns: dict[str, Any] = {
         "Measure": table["measure"].map(_literal),
         "Condition": table["condition"].map(_literal),
         "Runs": [f"{n}/{seeds}" for n, seeds in table[["n", "seeds"]].values],

@@ -102,14 +102,15 @@ class Examiner:
         return torch.cat([team.speaker(view)[0] for view in views], dim=1)
 
     def _listen(self, team: Team, messages: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
-        """Block by block, log probabilities `[seed, round, listener, entry, value]` and solutions."""
+        """In blocks, log probabilities `[seed, round, listener, entry, value]` and solutions."""
         heard, n_seeds = self.game.channel.transmit(messages), len(team.seeds)
         if self._sharing:
             for deal, block in zip(self._blocks, heard.split(_SHARING_ROUNDS, 1), strict=True):
+                assert deal.candidates is not None
                 pools = {
                     name: x.flatten(0, 1)
                     for name, x in self._view(deal.candidates[0], n_seeds).items()
-                }  # type: ignore[index]
+                }
                 own = self._view(deal.targets, n_seeds), deal.solutions.expand(n_seeds, -1, -1, -1)
                 yield team.listen(block, pools, own)[0], deal.solutions
             return

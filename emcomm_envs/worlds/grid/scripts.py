@@ -1,4 +1,4 @@
-"""The paper's item scripts (table 2): descriptions that keep, merge or drop shapes and positions."""
+"""The paper's item scripts (table 2): which keep, merge or drop shapes and positions."""
 
 import numpy as np
 
