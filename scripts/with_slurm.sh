@@ -32,8 +32,9 @@ NodeName=localhost NodeAddr=127.0.0.1 CPUs=$(nproc)
 PartitionName=test Nodes=localhost Default=YES State=UP
 END
 
-trap 'kill $(jobs -p); wait; rm -r "$state"' EXIT
+trap 'kill $(jobs -pr); wait; rm -r "$state"' EXIT
 ip link set lo up
+ip address add 127.0.0.2/8 dev lo  # with 127.0.0.1 alone, glibc resolves no IPv4 address at all
 mungekey --create --keyfile "$state/munge.key"
 munged --foreground --force --key-file "$state/munge.key" --socket "$state/munge.socket" \
     --pid-file "$state/munge.pid" --seed-file "$state/munge.seed" 2> "$state/log" &

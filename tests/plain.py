@@ -48,7 +48,8 @@ class PlainImageEncoder(nn.Module):
         self.size = n_in * shape[0] * shape[1] // (design.pools[0] * design.pools[1]) ** 2
 
     def forward(self, view):
-        return self.layers(view["image"].permute(0, 3, 1, 2).to(self.layers[0].weight.dtype) / 255)
+        pixels = view["image"].permute(0, 3, 1, 2).to(self.layers[0].weight.dtype) / 255
+        return self.layers((pixels - 0.5) * 4 if isinstance(self.layers[1], nn.Identity) else pixels)
 
 
 class PlainEncoder(nn.Module):

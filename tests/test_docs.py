@@ -37,3 +37,9 @@ def test_the_training_example_plays_as_reported(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = runpy.run_path(str(ROOT / "examples/train_and_load.py"))
     assert names["played"].accuracy == names["result"]["train_accuracy"] > 0.8
+
+
+def test_the_digits_example_writes_a_folder_for_each_class(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(str(ROOT / "examples/digits_folder.py"))
+    assert (len(list(tmp_path.glob("digits/*"))), len(list(tmp_path.rglob("*.png")))) == (10, 1797)

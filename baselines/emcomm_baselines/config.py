@@ -148,6 +148,8 @@ class TrainConfig(GameOptions):
                 raise ValueError(f"{name} has no meaning unless estimator={owner!r}")
         if self.listener_answers == "greedy" and not self.cross_entropy_weight:
             raise ValueError("greedy listeners learn nothing when cross_entropy_weight is 0")
+        if self.listener_answers == "greedy" and self.teacher and self.group_size > 1:
+            raise ValueError("group_size has no effect on greedy listeners with a teacher")
 
     @property
     def env_options(self) -> dict[str, Any]:

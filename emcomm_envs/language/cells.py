@@ -3,6 +3,7 @@
 import json
 import re
 import unicodedata
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -45,7 +46,7 @@ def parse_messages(column: pd.Series, symbols: str | None, case: str | None) -> 
     if case == "ignore":
         cells = [cell.casefold() if isinstance(cell, str) else cell for cell in cells]
     elif case is None:
-        _require_one_case(str(column.name), texts)
+        _require_one_case(str(column.name), texts, str.casefold)
     split = {"lists": _listed, "words": _words, "letters": _letters}[symbols or _kind(texts)]
     said = as_messages([split(cell) if isinstance(cell, str) else cell for cell in cells])
     spelt = said.symbols.tolist()
@@ -117,21 +118,32 @@ def parse_attribute(column: pd.Series, case: str | None, as_text: bool = False) 
         return np.array(cells)[index]
     spelt = [str(cell) for cell in cells]
     if not as_text:
-        dotted = [
-            text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text for text in spelt
-        ]
+        plain = (unicodedata.normalize("NFKC", text) for text in spelt)
+        dotted = [x.replace(",", ".") if _DECIMAL_COMMA.fullmatch(x) else x for x in plain]
         numbers = pd.to_numeric(np.array(dotted, object), errors="coerce")
-        if np.isfinite(numbers.astype(float)).all():
+        numeric = np.isfinite(numbers.astype(float))[index]
+        if numeric.all():
             return numbers[index, None]
+        if numeric.mean() > 0.5:  # more likely a gap or a slip than a category
+            row = numeric.argmin()
+            raise ValueError(
+                f"line {column.index[row]} has {spelt[index[row]]!r} among the numbers in "
+                f"{column.name!r}: correct it, or pass --text {column.name} if it is a category"
+            )
     if case is None:
-        _require_one_case(str(column.name), spelt)
-    return np.array([x.casefold() if case == "ignore" else x for x in spelt], object)[index, None]
+        _require_one_case(str(column.name), spelt, _folded)
+    return np.array([_folded(x) if case == "ignore" else x for x in spelt], object)[index, None]
 
 
-def _require_one_case(name: str, texts: list[str]) -> None:
+def _folded(value: str) -> str:
+    """Without the differences that typing tends to bring: case, letter width and a full stop."""
+    return unicodedata.normalize("NFKC", value).casefold().rstrip(".") or value
+
+
+def _require_one_case(name: str, texts: list[str], fold: Callable[[str], str]) -> None:
     seen: dict[str, str] = {}
     for text in texts:
-        if (other := seen.setdefault(text.casefold(), text)) != text:
+        if (other := seen.setdefault(fold(text), text)) != text:
             raise ValueError(
                 f"{name!r} has both {other!r} and {text!r}: pass --case ignore if they are the "
                 "same, or --case keep if they differ"

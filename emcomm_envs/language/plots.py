@@ -13,7 +13,7 @@ from emcomm_envs.metrics.information import information_with
 from emcomm_envs.metrics.inputs import as_language
 from emcomm_envs.metrics.topographic import both_pairs, condensed
 
-_MOST_COLUMNS, _MOST_ROWS, _SAMPLED_ITEMS = 30, 20, 1_000
+_MOST_COLUMNS, _MOST_ROWS, _SAMPLED_ITEMS = 20, 20, 1_000
 
 
 def _figure(title: str, x_label: str, y_label: str = "") -> tuple[Figure, Any]:
@@ -53,10 +53,11 @@ def _information_map(
     x_label = unit if len(kept) == len(labels) else f"the {len(kept)} most telling {unit}s"
     figure, axes = _figure(f"What each {unit} says about each attribute", x_label)
     if len(kept):
+        kept = sorted(kept, key=lambda i: (isinstance(labels[i], str), labels[i]))  # type: ignore[assignment]
         shown = bits[np.ix_(rows, kept)]
         image = axes.imshow(shown, cmap="Blues", vmin=0, vmax=max(shown.max(), 1e-9), aspect="auto")
         figure.colorbar(image, label="bits")
-        axes.set_xticks(range(len(kept)), [_short(labels[i]) for i in kept], fontsize=8)
+        axes.set_xticks(range(len(kept)), [_short(labels[i]) for i in kept], fontsize=8, rotation=90 if any(len(_short(labels[i])) > 2 for i in kept) else 0)
         axes.set_yticks(range(len(rows)), [_short(corpus.attribute_names[i]) for i in rows])
     return figure
 

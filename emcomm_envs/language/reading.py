@@ -32,6 +32,8 @@ class ReadOptions:
     """The symbol that ends a message, or pads it."""
     case: Literal["keep", "ignore"] | None = None
     """Whether cells that differ only in letter case are different."""
+    text: Sequence[str] = ()
+    """Columns whose values are categories, although most look like numbers."""
     sheet: str | None = None
     """The sheet of an .xlsx file, where several have messages."""
 
@@ -74,13 +76,16 @@ def read_groups(source: Source, by: Sequence[str], **given: Any) -> dict[tuple[A
     if ours and not table[message].str.startswith("[").any():
         symbols = symbols or "words"
     said = parse_messages(table[message], symbols, case)
+    if not ours and not said.lengths.any():
+        raise ValueError(f"the column {message!r} is empty: name the messages with --message")
+    texts = [_column(table, name, "--text") for name in _names(options.text)]
     names: list[str] = []
     columns = []
     for i, name in enumerate(attributes):
         label = saved["attribute_names"][i] if ours else name
         textual = ours and label in saved["text_attributes"]
         cells = table[name].str.removeprefix("'") if textual else table[name]
-        values = parse_attribute(cells, case, textual)
+        values = parse_attribute(cells, case, textual or name in texts)
         if options.meanings is None and not ours and len(attributes) > 1:
             _require_attribute(name, values)
         width = values.shape[1]
@@ -93,7 +98,7 @@ def read_groups(source: Source, by: Sequence[str], **given: Any) -> dict[tuple[A
     corpus = Corpus(np.hstack(columns) if columns else None, said, **details)
     if not groups:
         return {(): corpus}
-    keys = pd.DataFrame({name: parse_attribute(table[name], case)[:, 0] for name in groups})
+    keys = pd.DataFrame({name: parse_attribute(table[name], case, name in texts)[:, 0] for name in groups})
     members = sorted(keys.groupby(groups, sort=False).indices.values(), key=lambda rows: rows[0])
     return {tuple(keys.iloc[rows[0]].tolist()): corpus.take(rows) for rows in members}
 

@@ -16,6 +16,7 @@ class Design(NamedTuple):
     kernel: int
     pools: tuple[int, int]
     batch_norm: bool
+    """Without it the pixels are centred, or all pictures start out looking much alike."""
 
 
 CNNS = {
@@ -92,4 +93,6 @@ class ImageEncoder(nn.Module):
         copies, count = pixels.shape[:2]
         pixels = pixels.permute(1, 0, 4, 2, 3).flatten(1, 2)
         images = pixels.to(torch.float32, memory_format=torch.contiguous_format).div_(255)
+        if self.blocks[0].norm is None:
+            images = images.sub_(0.5).mul_(4)
         return self.blocks(images).reshape(count, copies, self.size).transpose(0, 1)

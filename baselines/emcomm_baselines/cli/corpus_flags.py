@@ -17,6 +17,8 @@ class CorpusFlags(ScoreOptions, ReadOptions):
     """A run folder, or a .csv, .tsv, .xlsx, .jsonl or .npz file."""
     meanings: tuple[str, ...] | None = None
     """The columns of attributes (default: all the others). Give none to ignore meanings."""
+    text: tuple[str, ...] = ()
+    """Columns whose values are categories, although most look like numbers."""
     meaning_distance: str | None = None
     """For TopSim: hamming (the default), euclidean or cosine."""
     message_distance: str = "edit"

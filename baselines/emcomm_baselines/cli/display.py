@@ -16,7 +16,7 @@ _PLAIN_LOG_SECONDS = 10
 def shown(value: Any) -> str:
     if value is None or value != value:
         return "n/a"
-    text = f"{value:.4f}" if isinstance(value, float) else str(value)
+    text = f"{value:z.4f}" if isinstance(value, float) else str(value)
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
 
 
