@@ -41,15 +41,18 @@ class PlainImageEncoder(nn.Module):
         layers, n_in = [], shape[-1]
         for n_out, pool in zip(design.channels, design.pools, strict=True):
             norm = nn.BatchNorm2d(n_out) if design.batch_norm else nn.Identity()
+            activation = nn.ReLU() if design.batch_norm else nn.Identity()
             convolution = nn.Conv2d(n_in, n_out, design.kernel, padding="same")
-            layers += [convolution, norm, nn.ReLU(), nn.MaxPool2d(pool)]
+            layers += [convolution, norm, activation, nn.MaxPool2d(pool)]
             n_in = n_out
         self.layers = nn.Sequential(*layers, nn.Flatten())
         self.size = n_in * shape[0] * shape[1] // (design.pools[0] * design.pools[1]) ** 2
 
     def forward(self, view):
         pixels = view["image"].permute(0, 3, 1, 2).to(self.layers[0].weight.dtype) / 255
-        return self.layers((pixels - 0.5) * 4 if isinstance(self.layers[1], nn.Identity) else pixels)
+        return self.layers(
+            (pixels - 0.5) * 4 if isinstance(self.layers[1], nn.Identity) else pixels
+        )
 
 
 class PlainEncoder(nn.Module):

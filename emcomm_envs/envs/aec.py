@@ -61,7 +61,7 @@ class AECGameEnv(AECEnv):
             raise RuntimeError("the round is over or has not begun: call reset() before step()")
         agent, listeners = self.agent_selection, self.parallel.listeners
         if self.terminations[agent]:
-            self._was_dead_step(action)
+            self._retire(agent, action)
             return
         if agent == SPEAKER:
             self._observations = self.parallel.step({SPEAKER: action})[0]
@@ -73,6 +73,18 @@ class AECGameEnv(AECEnv):
         self._observations, self.rewards, self.terminations, *_ = self.parallel.step(self._answers)
         self._cumulative_rewards = self.rewards.copy()
         self.agent_selection = SPEAKER
+
+    def _retire(self, agent: str, action: Any) -> None:
+        """PettingZoo's `_was_dead_step`, without its search through every agent at each call."""
+        if action is not None:
+            raise ValueError(f"the round is over for {agent}: its only action is None")
+        if agent == SPEAKER:
+            self._clear_rewards()
+        tables = self.rewards, self._cumulative_rewards, self.terminations, self.truncations
+        for table in (*tables, self.infos):
+            del table[agent]
+        self.agents.remove(agent)
+        self.agent_selection = self.agents[0] if self.agents else agent
 
     def state(self) -> np.ndarray:
         return self.parallel.state()

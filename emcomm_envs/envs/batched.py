@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from emcomm_envs import checks
-from emcomm_envs.arrays import Array, namespace, to_numpy
+from emcomm_envs.arrays import Array, arange, namespace, to_numpy
 from emcomm_envs.envs.observations import Observation, Observer, set_turn
 from emcomm_envs.envs.parallel import SPEAKER, ParallelGameEnv
 from emcomm_envs.envs.rendering import Scene
 from emcomm_envs.envs.state import LISTENING, OVER, SPEAKING, state_of
-from emcomm_envs.envs.stream import resolve_seed
-from emcomm_envs.game import Game, Outcome
+from emcomm_envs.envs.stream import block_size, resolve_seed
+from emcomm_envs.game import Deal, Game, Outcome
 from emcomm_envs.language.recorder import Recorder
 
 
@@ -35,10 +35,16 @@ class BatchedGame:
 
     def seed(self, seed: int | None) -> None:
         self._seed, self._next_round = resolve_seed(seed), 0
+        self._ahead: list[Deal] = []
 
     def begin(self) -> None:
-        self.deal = self.game.deal(self._seed, self._copies + self._next_round)
-        self._next_round += self.n_envs
+        if not self._ahead:  # a few copies cost little less than many, so they are dealt ahead
+            count = max(1, min(self._next_round, block_size(self._observer)) // self.n_envs)
+            rounds = self._copies + self.n_envs * arange(count, self._copies)[:, None]
+            block = self.game.deal(self._seed, rounds + self._next_round)
+            self._ahead = [block.at(i) for i in reversed(range(count))]
+            self._next_round += count * self.n_envs
+        self.deal = self._ahead.pop()
         self.phase = SPEAKING
         self.heard: Array = None
         self._messages = self._answers = self.heard
@@ -74,8 +80,11 @@ class BatchedGame:
         set_turn(seen, float(self.phase == SPEAKING))
         return seen
 
-    def listener_observations(self) -> Observation:
-        seen = self._observer.listeners(self.deal)
+    def listener_observations(self, which: slice = slice(None)) -> Observation:
+        deal = self.deal._replace(groups=self.deal.groups[:, which])
+        if deal.candidates is not None:
+            deal = deal._replace(candidates=deal.candidates[:, which])
+        seen = self._observer.listeners(deal)
         set_turn(seen, float(self.phase == LISTENING))
         if self.heard is not None:
             self._observer.write_message(seen, self.heard)
@@ -85,7 +94,7 @@ class BatchedGame:
         return state_of(self.game, self.deal, self.phase, self.heard)
 
     def scene(self, copy: int) -> Scene:
-        deal = type(self.deal)(*(x if x is None else to_numpy(x) for x in self.deal.at(copy)))
+        deal = Deal(*(x if x is None else to_numpy(x) for x in self.deal.at(copy)))
         said = (x if x is None else to_numpy(x[copy]) for x in (self._messages, self._answers))
         return Scene(self.game, deal, *said)
 

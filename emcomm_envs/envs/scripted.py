@@ -29,11 +29,11 @@ class ScriptedLanguage:
         messages[..., : len(self._place)] = digits + self._first
         return messages
 
-    def answer(self, heard: np.ndarray, deal: Deal, listener: int) -> np.ndarray:
-        """`[round, entry]`, from the message and this listener's candidates alone."""
+    def answer(self, heard: np.ndarray, deal: Deal) -> np.ndarray:
+        """`[round, listener, entry]`, from the message and each listener's candidates alone."""
         digits = np.maximum(heard[..., : len(self._place)] - self._first, 0)
         owners = self._attribute[:, None] == np.arange(len(self._sizes))
-        values = (digits * self._place) @ owners % self._sizes
+        values = ((digits * self._place) @ owners % self._sizes)[:, None]
         if deal.candidates is None:
-            return values
-        return (deal.candidates[:, listener] == values[:, None]).sum(-1).argmax(-1)[:, None]
+            return values.repeat(deal.groups.shape[1], axis=1)
+        return (deal.candidates == values[:, None]).sum(-1).argmax(-1)[..., None]

@@ -23,6 +23,7 @@ class Seat:
         self.agent = checks.one_of("agent", agent, single.possible_agents)
         self.observation_space = single.observation_space(agent)
         self.action_space = single.action_space(agent)
+        self._numbers = {name: i for i, name in enumerate(single.listeners)}
         self._batched = checks.flag("batched", batched)
         self._script: ScriptedLanguage | None = None
         if callable(partners):
@@ -42,7 +43,7 @@ class Seat:
 
     def begin(self) -> Observation:
         rounds = self.rounds
-        for name in self._partners:
+        for name in self._partners.keys() - self._numbers.keys():
             checks.one_of("partner", name, rounds.single.possible_agents)
         rounds.begin()
         if self.agent != SPEAKER:
@@ -52,28 +53,27 @@ class Seat:
                 rounds.speak(self._scripted().say(rounds.deal.targets))
         return self.observe()
 
-    def observe(self) -> Observation:
-        if self.agent == SPEAKER:
+    def observe(self, agent: str | None = None) -> Observation:
+        if (agent := agent or self.agent) == SPEAKER:
             return self.rounds.speaker_observations()
-        index = self.rounds.single.listeners.index(self.agent)
-        return copy_of(self.rounds.listener_observations(), np.s_[:, index])
+        index = self._numbers[agent]
+        return copy_of(self.rounds.listener_observations(slice(index, index + 1)), np.s_[:, 0])
 
     def act(self, actions: Any) -> np.ndarray:
         """The agent's rewards."""
-        rounds, names = self.rounds, self.rounds.single.listeners
+        rounds, numbers = self.rounds, self._numbers
         if self.agent == SPEAKER:
             rounds.speak(actions)
-        consulted = any(name in self._partners and name != self.agent for name in names)
-        seen, answers = rounds.listener_observations() if consulted else None, []
-        for i, name in enumerate(names):
-            if name == self.agent:
-                answer = actions
-            elif name in self._partners:
-                answer = self._play(name, copy_of(seen, np.s_[:, i]))
-            else:
-                answer = self._scripted().answer(rounds.heard, rounds.deal, i)
-            answers.append(rounds.single.answer_reader.check(name, answer, (rounds.n_envs,)))
-        outcome = rounds.answer(np.stack(answers, axis=1))
+        playing = [name for name in dict.fromkeys([*self._partners, self.agent]) if name in numbers]
+        if len(playing) < len(numbers):
+            answers = self._scripted().answer(rounds.heard, rounds.deal)
+        else:
+            answers = np.empty((*rounds.deal.groups.shape, len(rounds.game.task.answer_sizes)), int)
+        for name in playing:
+            answer = actions if name == self.agent else self._play(name, self.observe(name))
+            checked = rounds.single.answer_reader.check(name, answer, (rounds.n_envs,))
+            answers[:, numbers[name]] = checked
+        outcome = rounds.answer(answers)
         if self.agent == SPEAKER:
             return outcome.speaker_reward
-        return outcome.rewarded[:, names.index(self.agent)].astype(np.float32)
+        return outcome.rewarded[:, numbers[self.agent]].astype(np.float32)

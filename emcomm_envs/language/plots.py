@@ -57,7 +57,12 @@ def _information_map(
         shown = bits[np.ix_(rows, kept)]
         image = axes.imshow(shown, cmap="Blues", vmin=0, vmax=max(shown.max(), 1e-9), aspect="auto")
         figure.colorbar(image, label="bits")
-        axes.set_xticks(range(len(kept)), [_short(labels[i]) for i in kept], fontsize=8, rotation=90 if any(len(_short(labels[i])) > 2 for i in kept) else 0)
+        axes.set_xticks(
+            range(len(kept)),
+            [_short(labels[i]) for i in kept],
+            fontsize=8,
+            rotation=90 if any(len(_short(labels[i])) > 2 for i in kept) else 0,
+        )
         axes.set_yticks(range(len(rows)), [_short(corpus.attribute_names[i]) for i in rows])
     return figure
 

@@ -98,7 +98,9 @@ def read_groups(source: Source, by: Sequence[str], **given: Any) -> dict[tuple[A
     corpus = Corpus(np.hstack(columns) if columns else None, said, **details)
     if not groups:
         return {(): corpus}
-    keys = pd.DataFrame({name: parse_attribute(table[name], case, name in texts)[:, 0] for name in groups})
+    keys = pd.DataFrame(
+        {name: parse_attribute(table[name], case, name in texts)[:, 0] for name in groups}
+    )
     members = sorted(keys.groupby(groups, sort=False).indices.values(), key=lambda rows: rows[0])
     return {tuple(keys.iloc[rows[0]].tolist()): corpus.take(rows) for rows in members}
 

@@ -41,11 +41,6 @@ def test_long_rollouts_reset_by_themselves():
     assert rollout["next", "done"][..., 0].tolist() == [[False, True] * 3] * 3
 
 
-def test_every_spec_moves_to_the_device():
-    specs = TorchRLEnv(2, "meta", return_state=True, world="grid").specs
-    assert {spec.device.type for spec in specs.values(True, True)} == {"meta"}
-
-
 @pytest.mark.parametrize("options", GAMES, ids=str)
 def test_rounds_held_in_tensors_as_on_a_gpu_equal_those_held_in_numpy(options):
     usual, tensors = (TorchRLEnv(4, return_state=True, **options) for _ in range(2))

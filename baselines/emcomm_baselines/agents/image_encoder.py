@@ -16,7 +16,8 @@ class Design(NamedTuple):
     kernel: int
     pools: tuple[int, int]
     batch_norm: bool
-    """Without it the pixels are centred, or all pictures start out looking much alike."""
+    """With ReLU. Without, the pixels are centred and pooling is the only nonlinearity, as the
+    one-to-many paper describes it: with a ReLU, its speaker never started to learn."""
 
 
 CNNS = {
@@ -26,7 +27,7 @@ CNNS = {
 
 
 class ConvBlock(Stacked):
-    """Convolution with same padding, batch norm if asked for, max pooling and ReLU.
+    """Convolution with same padding, max pooling, and batch norm with ReLU if asked for.
 
     Kernels for so few channels leave most of a vector unit idle. So each place in a 2×2 window
     becomes a channel of its own, in the input and the output of one wider convolution.
@@ -61,7 +62,8 @@ class ConvBlock(Stacked):
         if self.norm is not None:
             maps = self.norm.over_channels(maps)
         maps = _largest(maps)
-        return (F.max_pool2d(maps, self._pool // 2) if self._pool > 2 else maps).relu()
+        maps = F.max_pool2d(maps, self._pool // 2) if self._pool > 2 else maps
+        return maps if self.norm is None else maps.relu()
 
 
 def _largest(maps: Tensor) -> Tensor:
