@@ -96,11 +96,9 @@ def scores(size: str) -> Iterator[tuple[str, Work, int]]:
 
 
 def measure(work: Work, rounds: int) -> str:
-    start = time.perf_counter()
-    work()
-    taken = time.perf_counter() - start
+    taken = seconds(work, budget=0, least=1)
     if taken < 0.3:
-        repeats = 1 + int(0.002 / seconds(work, budget=0))
+        repeats = 1 + int(0.002 / taken)
         taken = seconds(lambda: [work() and None for _ in range(repeats)], budget=0.2) / repeats
     tracemalloc.start()
     work()

@@ -48,5 +48,6 @@ def test_rounds_held_in_tensors_as_on_a_gpu_equal_those_held_in_numpy(options):
     played = []
     for env in (usual, tensors):
         env.set_seed(0)
+        torch.manual_seed(0)
         played.append(env.rollout(4, break_when_any_done=False))
     assert (played[0] == played[1]).all()
