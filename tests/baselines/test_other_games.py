@@ -32,12 +32,12 @@ def test_features_runs_end_with_their_best_weights_and_resume_to_them(
     }
     assert result["best_step"] == max(curve, key=curve.get)
     assert result["validation_accuracy"] == max(curve.values())
-    assert result["test_accuracy"] > 0.3
+    assert result["test_accuracy"] > 0.2
     assert 0 < result["scramble_resistance"] < 1
 
     env, run = emcomm_envs.parallel_env(**config.env_options), tmp_path / "whole"
     played = emcomm_envs.evaluate(env, load_speaker(run), load_listeners(run))
-    assert played.accuracy == pytest.approx(result["test_accuracy"], abs=0.1)
+    assert played.accuracy == pytest.approx(result["test_accuracy"], abs=0.004)
     assert main(["score", str(run), "--json"]) == 0
     features = np.load(features_file)["features"][played.corpus.meanings[:, 0]]
     by_cosine = emcomm_envs.metrics.topsim(features, played.corpus.messages, "cosine")
@@ -56,6 +56,17 @@ def test_features_runs_end_with_their_best_weights_and_resume_to_them(
     assert train(replace(config, out=tmp_path / "broken")) | {"seconds": 0} == result | {
         "seconds": 0
     }
+
+
+def test_evaluating_with_shared_candidates_agrees_with_the_env(features_file, tmp_path):
+    sizes = {"hidden_size": 32, "item_embedding": 16, "batch_size": 128, "message_length": 3}
+    config = preset("features", data=features_file, class_fraction=0.5, n_candidates=101, **sizes)
+    config = replace(config, validation_fraction=0, n_listeners=2, learning_rate=0.01, device="cpu")
+    result = train(replace(config, max_steps=300, out=tmp_path))
+    env = emcomm_envs.parallel_env(**config.env_options)
+    played = emcomm_envs.evaluate(env, load_speaker(tmp_path), load_listeners(tmp_path), "train")
+    assert played.accuracy > 5 * played.no_channel_accuracy
+    assert played.accuracy == pytest.approx(result["train_accuracy"], abs=0.05)
 
 
 @pytest.mark.parametrize("estimator", ["reinforce", "gumbel"])

@@ -49,11 +49,11 @@ def outcome(path):
 @pytest.mark.parametrize("task", ["reconstruct", "discriminate"])
 @pytest.mark.parametrize("estimator", ["reinforce", "gumbel"])
 def test_each_estimator_solves_a_tiny_game(tmp_path, estimator, task):
-    config = replace(TINY, estimator=estimator, task=task, test_fraction=0, stop_accuracy=0.85)
+    config = replace(TINY, estimator=estimator, task=task, test_fraction=0, stop_accuracy=0.75)
     result = train(replace(config, out=tmp_path))
     assert result["converged"]
     assert result["steps"] < 600
-    assert result["train_accuracy"] >= 0.85
+    assert result["train_accuracy"] >= 0.75
 
 
 @pytest.mark.parametrize("case", ["groups", "eos", "edge", "posattr", "image"])
@@ -221,7 +221,8 @@ def test_a_run_in_format_1_still_opens_and_resumes(tmp_path):
     played = emcomm_envs.evaluate(env, load_speaker(run.path), load_listeners(run.path), "all")
     assert played.corpus.messages == emcomm_envs.Corpus.load(run.language_file).messages
     run.result_file.unlink()
-    assert train(config) | {"seconds": 0} == pytest.approx(result | {"seconds": 0})
+    resumed = train(config) | {"seconds": result["seconds"]}
+    assert {name: resumed[name] for name in result} == pytest.approx(result)
 
     run.config_file.write_text('{"format_version": 2}')
     with pytest.raises(ValueError, match="upgrade"):

@@ -22,7 +22,7 @@ MESSAGES = [[1, 2], [1, 10], [3, 2], [3]]
 
 @pytest.fixture
 def load(tmp_path):
-    def load(text, name="language.csv", **options):
+    def load(text, /, name="language.csv", **options):
         (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
         return Corpus.load(tmp_path / name, **options)
 

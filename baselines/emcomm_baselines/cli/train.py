@@ -34,6 +34,9 @@ class Arguments(TrainConfig):
     seeds: int | None = None
     """Train this many seeds at once, counting up from --seed, each in a seed-N folder."""
 
+    def __post_init__(self) -> None:
+        """The configuration that is built from these checks them, with plainer messages."""
+
 
 def run(arguments: list[str]) -> None:
     if not arguments or arguments[0].startswith("-"):

@@ -19,7 +19,7 @@ from emcomm_envs.language.rounds import Rounds
 from emcomm_envs.metrics.listening import resistance, scrambled
 
 _BLOCK_FLOATS = {"cpu": 2**22, "cuda": 2**28}
-_SHARING_ROUNDS = 512
+_MOST_SHARING_ROUNDS, _FEWEST_SETS = 512, 64
 
 
 @contextmanager
@@ -40,9 +40,16 @@ class Examiner:
     ) -> None:
         self.game = game
         self._budget = _BLOCK_FLOATS[device.type]
-        self._sharing = config.shared_candidates
-        size = _SHARING_ROUNDS if self._sharing else max_items
-        blocks = list(game.survey(size, max_items, shared=self._sharing))
+        # Shared candidates make the figures noisier, so they are used only where they must be.
+        encoded = game.split.size * game.audience.size * config.item_embedding
+        self._sharing = config.shared_candidates and (
+            game.task.n_candidates > 100 or encoded > 2**28
+        )
+        self._block = max_items
+        if self._sharing:
+            n_rounds = min(game.split.size, max_items)
+            self._block = min(_MOST_SHARING_ROUNDS, -(-n_rounds // _FEWEST_SETS))
+        blocks = list(game.survey(self._block, max_items, shared=self._sharing))
         self.items = np.concatenate([block.targets for block in blocks])
         self._blocks: list[Deal] = [
             map_arrays(lambda x: torch.as_tensor(x, device=device), b) for b in blocks
@@ -105,7 +112,7 @@ class Examiner:
         """In blocks, log probabilities `[seed, round, listener, entry, value]` and solutions."""
         heard, n_seeds = self.game.channel.transmit(messages), len(team.seeds)
         if self._sharing:
-            for deal, block in zip(self._blocks, heard.split(_SHARING_ROUNDS, 1), strict=True):
+            for deal, block in zip(self._blocks, heard.split(self._block, 1), strict=True):
                 assert deal.candidates is not None
                 pools = {
                     name: x.flatten(0, 1)
