@@ -99,7 +99,7 @@ def measure(work: Work, rounds: int) -> str:
     taken = seconds(work, budget=0, least=1)
     if taken < 0.3:
         repeats = 1 + int(0.002 / taken)
-        taken = seconds(lambda: [work() and None for _ in range(repeats)], budget=0.2) / repeats
+        taken = seconds(lambda: [work() is None for _ in range(repeats)], budget=0.2) / repeats
     tracemalloc.start()
     work()
     peak = tracemalloc.get_traced_memory()[1]

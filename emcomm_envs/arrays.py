@@ -29,11 +29,24 @@ def to_numpy(values: Any) -> np.ndarray:
 
 def row_ids(rows: np.ndarray) -> np.ndarray:
     """Numbers from 0 for the rows of a matrix, in lexicographic order; equal rows share one."""
+    rows = _packed(rows) if rows.dtype.kind == "i" and rows.size else rows
     order = np.lexsort(rows.T[::-1])
     ordered = rows[order]
     ids = np.zeros(len(rows), np.int64)
     ids[order[1:]] = np.cumsum((ordered[1:] != ordered[:-1]).any(axis=1))
     return ids
+
+
+def _packed(rows: np.ndarray) -> np.ndarray:
+    """Several columns as the digits of one number, which keeps the order and saves sorts."""
+    low = int(rows.min())
+    base = int(rows.max()) - low + 1
+    digits = 62 // base.bit_length()
+    if digits < 2:
+        return rows
+    chunks = np.split(rows, range(digits, rows.shape[1], digits), axis=1)
+    numbers = [(c.astype(np.int64) - low) @ base ** np.arange(c.shape[1])[::-1] for c in chunks]
+    return np.stack(numbers, axis=1)
 
 
 class Table:

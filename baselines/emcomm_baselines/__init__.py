@@ -37,7 +37,7 @@ def __getattr__(name: str) -> Any:
         if error.name not in _EXTRA:
             raise
         raise ModuleNotFoundError(
-            f"training needs {error.name}. Install emcomm-envs[baselines] the way you installed "
+            f"{error.name} is missing. Install emcomm-envs[baselines] the way you installed "
             'this package; in a checkout: pip install ".[baselines]"',
             name=error.name,
         ) from None
