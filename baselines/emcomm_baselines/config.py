@@ -175,6 +175,15 @@ class TrainConfig(GameOptions):
         """The fields that make this run the run that it is."""
         return {name: value for name, value in asdict(self).items() if name not in _EXECUTION}
 
+    def condition(self) -> str:
+        """Equal for runs that differ in nothing but their seed."""
+        return to_json(self.identity() | {"seed": None})
+
+    @property
+    def seeds_folder(self) -> Path:
+        """Where several seeds of this configuration put their `seed-N` folders."""
+        return self.folder.parent if self.out is None else Path(self.out)
+
     @property
     def folder(self) -> Path:
         if self.out is not None:

@@ -10,6 +10,7 @@ from pettingzoo import AECEnv
 
 from emcomm_envs.envs.observations import Observation
 from emcomm_envs.envs.parallel import SPEAKER, ParallelGameEnv, Sink
+from emcomm_envs.envs.state import NO_ROUND
 from emcomm_envs.game import Deal, Game
 
 
@@ -58,7 +59,7 @@ class AECGameEnv(AECEnv):
 
     def step(self, action: Any) -> None:
         if not self.agents:
-            raise RuntimeError("the round is over or has not begun: call reset() before step()")
+            raise RuntimeError(NO_ROUND)
         agent, listeners = self.agent_selection, self.parallel.listeners
         if self.terminations[agent]:
             self._retire(agent, action)

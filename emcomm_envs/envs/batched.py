@@ -9,7 +9,7 @@ from emcomm_envs.arrays import Array, arange, namespace, to_numpy
 from emcomm_envs.envs.observations import Observation, Observer, set_turn
 from emcomm_envs.envs.parallel import SPEAKER, ParallelGameEnv
 from emcomm_envs.envs.rendering import Scene
-from emcomm_envs.envs.state import LISTENING, OVER, SPEAKING, state_of
+from emcomm_envs.envs.state import LISTENING, NO_ROUND, OVER, SPEAKING, state_of
 from emcomm_envs.envs.stream import block_size, resolve_seed
 from emcomm_envs.game import Deal, Game, Outcome
 from emcomm_envs.language.recorder import Recorder
@@ -69,7 +69,7 @@ class BatchedGame:
 
     def _require(self, phase: int) -> None:
         if self.phase != phase:
-            raise RuntimeError("the round is over or has not begun: call reset() before step()")
+            raise RuntimeError(NO_ROUND)
 
     def _checked(self, reader: Any, agent: str, actions: Array, agents: tuple[int, ...]) -> Array:
         checked = reader.check(agent, actions, (self.n_envs, *agents))

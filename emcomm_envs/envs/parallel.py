@@ -13,7 +13,7 @@ from emcomm_envs.envs import stream
 from emcomm_envs.envs.actions import ActionReader
 from emcomm_envs.envs.observations import Observation, Observer, copy_of, set_turn, unstack
 from emcomm_envs.envs.rendering import RENDER_MODES, Scene, render
-from emcomm_envs.envs.state import LISTENING, OVER, SPEAKING, state_of, state_space
+from emcomm_envs.envs.state import LISTENING, NO_ROUND, OVER, SPEAKING, state_of, state_space
 from emcomm_envs.game import Deal, Game, Outcome
 
 SPEAKER = "speaker_0"
@@ -109,7 +109,7 @@ class ParallelGameEnv(ParallelEnv):
 
     def step(self, actions: Mapping[str, Any]) -> tuple[dict, dict, dict, dict, dict]:
         if self._phase == OVER:
-            raise RuntimeError("the round is over or has not begun: call reset() before step()")
+            raise RuntimeError(NO_ROUND)
         if not hasattr(actions, "keys"):
             raise TypeError(f"actions must be a dict from agent to action, not {actions!r}")
         if not actions.keys() <= self._nobody.keys():

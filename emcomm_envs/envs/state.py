@@ -7,6 +7,7 @@ from emcomm_envs.arrays import Array, arange, namespace
 from emcomm_envs.game import Deal, Game
 
 SPEAKING, LISTENING, OVER = range(3)
+NO_ROUND = "the round is over or has not begun: call reset() before step()"
 
 
 def state_space(game: Game) -> Box:

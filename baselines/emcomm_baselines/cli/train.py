@@ -3,7 +3,6 @@
 import json
 import sys
 from dataclasses import dataclass, fields, replace
-from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
@@ -97,6 +96,6 @@ def _train_many(config: TrainConfig, seeds: range) -> None:
         results = train_seeds(config, seeds, lambda step, last, row: update(step, last, _note(row)))
     names = ("seed", *_LIVE.values(), "steps", "converged", "diverged")
     print_table(names, ([result[name] for name in names] for result in results))
-    print(f"\nSaved in {config.folder.parent if config.out is None else Path(config.out)}")
+    print(f"\nSaved in {config.seeds_folder}")
     if any(result["diverged"] for result in results):
         sys.exit("error: some seeds diverged. Try a lower learning_rate")

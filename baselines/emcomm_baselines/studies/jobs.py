@@ -1,7 +1,7 @@
 """Jobs: the runs that one process trains together, and what they will roughly cost."""
 
 import time
-from dataclasses import asdict, replace
+from dataclasses import asdict
 
 import emcomm_baselines
 from emcomm_baselines.config import TrainConfig
@@ -20,7 +20,7 @@ def unfinished_jobs(runs: list[TrainConfig], on_cuda: bool) -> list[Job]:
     alike: dict[str, dict[int, TrainConfig]] = {}
     for run in runs:
         if RunFolder(run.folder).result() is None:
-            alike.setdefault(to_json(replace(run, seed=0).identity()), {})[run.seed] = run
+            alike.setdefault(run.condition(), {})[run.seed] = run
     jobs = []
     for by_seed in alike.values():
         seeds = list(by_seed.values())

@@ -51,8 +51,9 @@ class Examiner:
             self._block = min(_MOST_SHARING_ROUNDS, -(-n_rounds // _FEWEST_SETS))
         blocks = list(game.survey(self._block, max_items, shared=self._sharing))
         self.items = np.concatenate([block.targets for block in blocks])
+        needed = blocks if self._sharing else [block._replace(candidates=None) for block in blocks]
         self._blocks: list[Deal] = [
-            map_arrays(lambda x: torch.as_tensor(x, device=device), b) for b in blocks
+            map_arrays(lambda x: torch.as_tensor(x, device=device), b) for b in needed
         ]
         columns = zip(*(block[:3] for block in self._blocks), strict=True)
         self._deal = Deal._make([*map(torch.cat, columns), None])

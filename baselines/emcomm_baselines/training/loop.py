@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,7 @@ from emcomm_baselines.training.report_card import ReportCard
 from emcomm_baselines.training.run import Run
 from emcomm_baselines.training.schedule import Schedule, validates
 from emcomm_envs.game.round import MAX_SURVEYED
-from emcomm_envs.storage import to_json
+from emcomm_envs.language.rounds import Rounds
 
 Progress = Callable[[int, int, dict[str, Any]], None]
 """Told the step, the last step, and the latest evaluation of the first seed still training."""
@@ -48,7 +47,7 @@ def train_seeds(
 
     A seed that diverges does not stop the others: its result has `diverged` set.
     """
-    root = config.folder.parent if config.out is None else Path(config.out)
+    root = config.seeds_folder
     configs = [replace(config, seed=seed, out=root / f"seed-{seed}") for seed in seeds]
     if not configs or len({one.seed for one in configs}) < len(configs):
         raise ValueError("seeds must be one or more different numbers")
@@ -59,7 +58,7 @@ def train_together(
     configs: list[TrainConfig], progress: Progress | None = None
 ) -> list[dict[str, Any]]:
     """As `train_seeds`, for runs that differ only in `seed` and each name their own `out`."""
-    if len({to_json(replace(config, seed=0).identity()) for config in configs}) != 1:
+    if len({config.condition() for config in configs}) != 1:
         raise ValueError("runs that train together must differ only in seed and out")
     with explaining_exhaustion(configs[0].batch_size, len(configs)), ExitStack() as cleanup:
         trainer = _Trainer(configs[0], progress)  # refuses a bad option before any folder is made
@@ -143,12 +142,15 @@ class _Trainer:
             if reached or learner.steps == self.schedule.last_step:
                 done.append(i)
         if done:
-            self._conclude(learner, {i: live.pop(i) for i in done})
+            self._conclude(learner, {i: live.pop(i) for i in done}, played)
         return next(iter(rows.values()), {})
 
-    def _conclude(self, learner: Learner, runs: dict[int, Run]) -> None:
+    def _conclude(
+        self, learner: Learner, runs: dict[int, Run], played: list[dict[str, Rounds]]
+    ) -> None:
         best_steps = {i: learner.restore_best(i) for i in runs if validates(self.game)}
-        played = self.final(learner.team)
+        if best_steps or self.final is not self.periodic:
+            played = self.final(learner.team)
         resistances = self.final.scramble_resistance(learner.team, played)
         for i, run in runs.items():
             language = self.final.language(played[i])
