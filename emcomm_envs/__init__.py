@@ -6,7 +6,8 @@ from emcomm_envs.evaluation import Evaluation, evaluate
 from emcomm_envs.game import Game
 from emcomm_envs.language.corpus import Corpus
 from emcomm_envs.language.recorder import Recorder
-from emcomm_envs.worlds import World
+from emcomm_envs.world_check import WorldError, check_world
+from emcomm_envs.worlds import ListedWorld, TableWorld, World
 from emcomm_envs.wrappers import RecordMessages
 
 __version__ = "0.1.0"
@@ -14,10 +15,14 @@ __all__ = [
     "Corpus",
     "Evaluation",
     "Game",
+    "ListedWorld",
     "RecordMessages",
     "Recorder",
+    "TableWorld",
     "World",
+    "WorldError",
     "aec_env",
+    "check_world",
     "evaluate",
     "parallel_env",
     "to_pyg",

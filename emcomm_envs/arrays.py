@@ -37,6 +37,14 @@ def row_ids(rows: np.ndarray) -> np.ndarray:
     return ids
 
 
+def places_in(pool: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The index of each row among the distinct rows of `pool`, which holds them all."""
+    if rows is pool:
+        return np.arange(len(pool))
+    ids = row_ids(np.concatenate([pool, rows]))
+    return np.argsort(ids[: len(pool)])[ids[len(pool) :]]
+
+
 def _packed(rows: np.ndarray) -> np.ndarray:
     """Several columns as the digits of one number, which keeps the order and saves sorts."""
     low = int(rows.min())

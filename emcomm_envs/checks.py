@@ -7,6 +7,15 @@ from numbers import Integral, Real
 from typing import Any
 
 
+def plain(value: Any) -> Any:
+    """With lists for tuples and arrays, and Python's numbers for NumPy's."""
+    if isinstance(value, list | tuple | range):
+        return [item if type(item) is float else plain(item) for item in value]
+    if isinstance(value, dict):
+        return {name: plain(item) for name, item in value.items()}
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
 def whole_number(name: str, value: Any, least: int = 1, most: int | None = None) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral):
         raise ValueError(f"{name} must be a whole number, not {value!r}")

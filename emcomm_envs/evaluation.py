@@ -10,18 +10,20 @@ from pettingzoo import AECEnv
 from emcomm_envs import checks
 from emcomm_envs.envs import stream
 from emcomm_envs.envs.observations import Policy
-from emcomm_envs.envs.parallel import SPEAKER
 from emcomm_envs.envs.registration import game_env_of
 from emcomm_envs.game.round import MAX_SURVEYED
 from emcomm_envs.language.corpus import Corpus
 from emcomm_envs.language.recorder import Recorder
-from emcomm_envs.language.rounds import Rounds
+from emcomm_envs.language.rounds import Rounds, language_scores
+
+Policies = Policy | Sequence[Policy] | Mapping[str, Policy]
+"""One policy for every agent of a role, a list, or a dict by name."""
 
 
 @dataclass(frozen=True)
 class Evaluation:
     success: float
-    """The speaker's mean reward, which depends on groups."""
+    """The listeners' mean reward, by their weights, which depends on groups."""
     accuracy: float
     """The listeners' mean accuracy, which does not."""
     full_interest_accuracy: float
@@ -29,20 +31,28 @@ class Evaluation:
     partial_interest_accuracy: float
     """Of the other listeners. Either is NaN where there are no such listeners."""
     no_channel_accuracy: float
-    """The best accuracy without messages. No success without messages is higher."""
-    corpus: Corpus
+    """The best accuracy without messages."""
+    corpora: list[Corpus]
+    """Each speaker's language."""
     rounds: Rounds
+
+    @property
+    def corpus(self) -> Corpus:
+        """The language of a lone speaker."""
+        if len(self.corpora) > 1:
+            raise ValueError("there are several speakers: their languages are in `corpora`")
+        return self.corpora[0]
 
     def scores(self) -> dict[str, float]:
         """The figures above and the language's scores, as one dict."""
         figures = {name: value for name, value in vars(self).items() if isinstance(value, float)}
-        return figures | self.corpus.scores() | {"n_items": len(self.corpus)}
+        return figures | language_scores(self.corpora) | {"n_items": len(self.rounds.items)}
 
 
 def evaluate(
     env: Any,
-    speaker: Policy,
-    listeners: Policy | Sequence[Policy] | Mapping[str, Policy],
+    speaker: Policies,
+    listeners: Policies,
     split: str = "test",
     *,
     max_items: int = MAX_SURVEYED,
@@ -50,13 +60,13 @@ def evaluate(
 ) -> Evaluation:
     """Play each item of `split` once, through all of `env`'s wrappers.
 
-    Policies should be greedy. `listeners` is one policy for all, a list, or a dict by name. A
-    split of more than `max_items` is sampled, and `seed` decides the groups and candidates.
+    Policies should be greedy. Each role takes one policy for all, a list, or a dict by name. A
+    split of more than `max_items` is sampled, and `seed` decides whatever else chance does.
     Recorders see none of this, and the env's own rounds go on afterwards where they were.
     """
     inner = game_env_of(env)
-    game = inner.game.on_split(split)
-    policies = {SPEAKER: speaker} | _by_name(listeners, inner.listeners)
+    game = inner.game.for_evaluation(split)
+    policies = _by_name(speaker, inner.speakers) | _by_name(listeners, inner.listeners)
     n_items = len(game.split.survey(checks.whole_number("max_items", max_items)))
     recorder = Recorder(game, window=1, max_items=n_items)
     deals = game.survey(stream.block_size(inner.observer), max_items, stream.resolve_seed(seed))
@@ -69,19 +79,20 @@ def evaluate(
             else:
                 _play_in_parallel(env, policies, idle)
     rounds = recorder.rounds()
-    return Evaluation(**rounds.success(game), corpus=recorder.corpus(), rounds=rounds)
+    return Evaluation(**rounds.success(game), corpora=rounds.corpora(game), rounds=rounds)
 
 
-def _by_name(listeners: Any, names: list[str]) -> dict[str, Policy]:
-    if callable(listeners):
-        return dict.fromkeys(names, listeners)
-    if isinstance(listeners, Mapping):
-        if set(listeners) != set(names):
-            raise ValueError(f"listeners must have the keys {names}, not {list(listeners)}")
-        return dict(listeners)
-    if len(listeners) != len(names):
-        raise ValueError(f"got {len(listeners)} listener policies for {len(names)} listeners")
-    return dict(zip(names, listeners, strict=True))
+def _by_name(policies: Policies, names: list[str]) -> dict[str, Policy]:
+    role = names[0].partition("_")[0]
+    if callable(policies):
+        return dict.fromkeys(names, policies)
+    if isinstance(policies, Mapping):
+        if set(policies) != set(names):
+            raise ValueError(f"{role}s must have the keys {names}, not {list(policies)}")
+        return dict(policies)
+    if len(policies) != len(names):
+        raise ValueError(f"got {len(policies)} {role} policies for {len(names)} {role}s")
+    return dict(zip(names, policies, strict=True))
 
 
 def _play_in_parallel(env: Any, policies: dict[str, Policy], idle: dict[str, Any]) -> None:

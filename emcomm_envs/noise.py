@@ -3,12 +3,15 @@
 There is no generator state, so any round can be dealt alone, in any block, on any device.
 """
 
+from typing import Any
+
 import numpy as np
 
 from emcomm_envs.arrays import Array, arange
 
 # What a draw is for. Changing a number changes every seeded result.
 TARGET, GROUPS, CANDIDATES, SPLIT, ARRANGEMENT, SPEAKER, LISTENERS, WEIGHTS = range(1, 9)
+SOURCES, CHANNEL, SUBSTITUTION, ERASURE, PERMUTATION, RANK = range(9, 15)
 
 # SplitMix64's constants, as signed integers because torch has no unsigned 64-bit arithmetic.
 _STRIDE = 0x9E3779B97F4A7C15 - 2**64
@@ -34,6 +37,16 @@ def integers(keys: Array, purpose: int, count: int) -> Array:
     # With + for ^, torch.compile would fold this into index arithmetic, which does not wrap.
     lanes = (arange(count, keys) ^ (purpose << 40)) * _STRIDE
     return _mix(keys[..., None] + lanes) & MAX_SEED
+
+
+def fractions(keys: Array, purpose: int, count: int) -> Array:
+    """As `integers`, to be compared with `thresholds`, which is exact on every back end."""
+    return integers(keys, purpose, count) >> 10
+
+
+def thresholds(chances: Any) -> np.ndarray:
+    """What `fractions` fall below with these chances."""
+    return np.ceil(np.asarray(chances) * 2**53).astype(np.int64)
 
 
 def permutation(count: int, seed: int, purpose: int, variant: int = 0) -> np.ndarray:

@@ -1,10 +1,12 @@
 import os
+from itertools import product
 
 import h5py
 import numpy as np
 import pytest
 import torch
 from hypothesis import settings
+from PIL import Image
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -44,3 +46,19 @@ def features_file(tmp_path_factory):
         labels=labels,
     )
     return path
+
+
+@pytest.fixture(scope="session")
+def table_file(tmp_path_factory):
+    """Bars of three colours, four lengths and two directions, with their pictures."""
+    folder, lines = tmp_path_factory.mktemp("table"), ["colour,length,direction,picture"]
+    for colour, length, direction in product(
+        ("red", "green", "blue"), range(1, 5), ("across", "down")
+    ):
+        size = (8 * length, 6) if direction == "across" else (6, 8 * length)
+        picture = Image.new("RGBA", (40, 40))
+        picture.paste(colour, (4, 4, 4 + size[0], 4 + size[1]))
+        picture.save(folder / f"{len(lines)}.png")
+        lines.append(f"{colour},{length},{direction},{len(lines)}.png")
+    (folder / "bars.csv").write_text("\n".join(lines) + "\n")
+    return folder / "bars.csv"

@@ -81,12 +81,16 @@ def listener(plain, fast):
 def matched_weights(plain, learner, seed):
     """(plain weight, stacked weight, a function that picks the former's layout from the latter)"""
     team, count = learner.team, len(plain.listeners)
-    agents = [(speaker(plain.speaker, team.speaker), seed)]
+    first = seed * len(plain.speakers)
+    agents = [(speaker(x, team.speaker), first + i) for i, x in enumerate(plain.speakers)]
     agents += [
         (listener(x, team.listeners), seed * count + i) for i, x in enumerate(plain.listeners)
     ]
     if learner.config.estimator == "gumbel":
-        agents.append(([(plain.temperature, learner.estimator.temperature, torch.squeeze)], seed))
+        ours = learner.estimator.temperature
+        agents += [
+            ([(x, ours, torch.squeeze)], first + i) for i, x in enumerate(plain.temperatures)
+        ]
     for pairs, copy in agents:
         for theirs, ours, layout in pairs:
             yield theirs, ours, lambda x, layout=layout, copy=copy: layout(x[copy])
@@ -95,7 +99,9 @@ def matched_weights(plain, learner, seed):
 def plain_twin(learner, seed):
     plain = PlainTeam(learner.config, learner.team.game).to(learner.device)
     pairs = list(matched_weights(plain, learner, seed))
-    assert len(pairs) == len(list(plain.parameters())) - (learner.config.estimator != "gumbel")
+    assert len(pairs) == len(list(plain.parameters())) - len(plain.speakers) * (
+        learner.config.estimator != "gumbel"
+    )
     with torch.no_grad():
         for theirs, ours, pick in pairs:
             theirs.copy_(pick(ours))
@@ -112,7 +118,9 @@ def plain_loss(plain, batch, seed):
         deal = deal._replace(
             candidates=torch.where(places, deal.targets[:, None, None], deal.candidates)
         )
-    return plain.loss(deal, batch.speaker_noise[seed], batch.listener_noise[seed])
+    return plain.loss(
+        deal, batch.speaker_noise.split(len(plain.speakers))[seed], batch.listener_noise[seed]
+    )
 
 
 def batch_at(learner, step):

@@ -1,5 +1,7 @@
 """The agents and losses in plain PyTorch: the gradient oracle, and the benchmarks' baseline."""
 
+from functools import partial
+
 import numpy as np
 import torch
 from torch import nn
@@ -26,12 +28,13 @@ class PlainGraphEncoder(nn.Module):
     def forward(self, view):
         count, n_nodes = view["node_mask"].shape
         graph, source, target = view["adjacency"].nonzero().T
-        edges = torch.stack([source, target]) + graph * n_nodes
+        present = view["node_mask"].flatten() > 0
+        edges = (present.cumsum(0) - 1)[torch.stack([source, target]) + graph * n_nodes]
         labels = [view["edge_features"][graph, source, target]] if self.labelled else []
-        nodes = self.embed(view["nodes"].flatten(0, 1))
+        nodes = self.embed(view["nodes"].flatten(0, 1)[present])
         for layer, norm in zip(self.layers, self.norms, strict=True):
             nodes = F.leaky_relu(norm(layer(nodes, edges, *labels)))
-        owners = torch.arange(count, device=nodes.device).repeat_interleave(n_nodes)
+        owners = torch.arange(count, device=nodes.device).repeat_interleave(n_nodes)[present]
         return self.pool(nodes, owners, dim_size=count)
 
 
@@ -56,16 +59,17 @@ class PlainImageEncoder(nn.Module):
 
 
 class PlainEncoder(nn.Module):
-    def __init__(self, design, embed):
+    def __init__(self, design, listens):
         super().__init__()
         self.body, self.projection = None, nn.Identity()
-        if design.view == "graph":
+        shapes, embed = design.shapes_seen(listens), listens or design.informed_speaker
+        if "nodes" in shapes:
             self.size = design.item_embedding
-            self.body = PlainGraphEncoder(design.part_shapes, self.size)
+            self.body = PlainGraphEncoder(shapes, self.size)
             return
-        if design.view == "image":
-            self.body = PlainImageEncoder(design.part_shapes["image"], CNNS[design.cnn])
-        self.size = self.body.size if self.body else design.part_shapes["vector"][0]
+        if "image" in shapes:
+            self.body = PlainImageEncoder(shapes["image"], CNNS[design.cnn])
+        self.size = self.body.size if self.body else shapes["vector"][0]
         if embed:
             self.projection = nn.Linear(self.size, design.item_embedding)
             self.size = design.item_embedding
@@ -78,7 +82,7 @@ class PlainSpeaker(nn.Module):
     def __init__(self, design):
         super().__init__()
         self.length, hidden = design.message_length, design.hidden_size
-        self.encoder = PlainEncoder(design, design.informed_speaker)
+        self.encoder = PlainEncoder(design, False)
         self.mix = None
         if design.informed_speaker:
             self.mix = nn.Sequential(
@@ -146,10 +150,15 @@ class PlainTeam(nn.Module):
         super().__init__()
         self.config, self.game = config, game
         design = architecture(config, game)
-        self.speaker = PlainSpeaker(design)
+        self.speakers = nn.ModuleList(PlainSpeaker(design) for _ in game.speakers)
         self.listeners = nn.ModuleList(PlainListener(design) for _ in game.audience.interests)
-        self.temperature = nn.Parameter(torch.tensor(config.temperature))
-        self.register_buffer("baselines", torch.zeros(1 + len(self.listeners)))
+        self.temperatures = nn.ParameterList(
+            torch.tensor(config.temperature) for _ in game.speakers
+        )
+        self.register_buffer("baselines", torch.zeros(len(self.speakers) + len(self.listeners)))
+        self.register_buffer(
+            "weights", torch.tensor(config.listener_weights or [1.0] * len(self.listeners))
+        )
         self.steps = 0
 
     def loss(self, deal, speaker_noise=None, listener_noise=None):
@@ -157,34 +166,73 @@ class PlainTeam(nn.Module):
             return self.gumbel(deal, speaker_noise)
         return self.reinforce(deal, speaker_noise, listener_noise)
 
-    def view(self, items):
-        parts = self.game.view(items)
-        dtype = self.temperature.dtype
+    def view(self, view, items):
+        parts, dtype = view(items), self.baselines.dtype
         return {name: x.to(dtype) if x.is_floating_point() else x for name, x in parts.items()}
+
+    def heard_by(self, i, said, deal):
+        """From each speaker's messages. Under noise, hard ones become one-hot."""
+        channel, messages = self.game.channel, said[0]
+        if deal.sources is not None:
+            messages = torch.stack([said[s][r] for r, s in enumerate(deal.sources[:, i])])
+        if not channel.noisy:
+            return messages
+        if not messages.is_floating_point():
+            messages = F.one_hot(messages, channel.vocab_size).to(self.baselines.dtype)
+        rounds, first = [], int(channel.eos)
+        for r, message in enumerate(messages):
+            symbols, hard = list(message), message.argmax(1).tolist()
+            if deal.shuffles is not None:
+                length = [*hard, 0].index(0) if channel.eos else len(hard)
+                symbols[:length] = [symbols[t] for t in deal.shuffles[r, i, :length].argsort()]
+            for t, change in enumerate([] if deal.changes is None else deal.changes[r, i].tolist()):
+                letters = symbols[t][first:].roll(change) * (change != -1)
+                symbols[t] = torch.cat([symbols[t][:first], letters])
+            rounds.append(torch.stack(symbols))
+        return torch.stack(rounds)
+
+    def verdict(self, scores, groups):
+        together = groups[:, :, None] == groups[:, None]
+        if self.config.group_reward == "all":
+            return scores[:, None].where(together, torch.inf).amin(2)
+        falling = scores[:, None].where(together, -torch.inf).sort(2, descending=True).values
+        return falling.gather(2, together.sum(2, keepdim=True) // 2)[..., 0]
+
+    def lengths(self, messages):
+        """And which positions count."""
+        counts = torch.ones_like(messages)
+        if self.game.channel.eos:
+            counts[:, 1:] = (messages[:, :-1] != 0).cumprod(1)
+        return counts.sum(1), counts
 
     def listen(self, i, messages, deal, last=None):
         """The listener's logits, its right answers, and which entries count."""
         if deal.candidates is None:
             entries = list(self.game.audience.interests[i])
             return self.listeners[i](messages, None, last), deal.targets, entries
-        candidates = self.view(deal.candidates[:, i].flatten(0, 1))
+        candidates = self.view(self.game.listener_view, deal.candidates[:, i].flatten(0, 1))
         return self.listeners[i](messages, candidates, last), deal.solutions[:, i], [0]
 
     def reinforce(self, deal, speaker_noise, listener_noise):
         config, weight = self.config, self.config.cross_entropy_weight
-        messages, logits = self.speaker(
-            self.view(deal.targets),
-            lambda x, t: draw(x, None if speaker_noise is None else speaker_noise[:, t]),
-        )
-        counts = torch.ones_like(messages)
-        if self.game.channel.eos:
-            counts[:, 1:] = (messages[:, :-1] != 0).cumprod(1)
-        length = counts.sum(1)
-        policy = Categorical(logits=logits, validate_args=False)
+        target = self.view(self.game.view, deal.targets)
+        spoken = [
+            speaker(
+                target,
+                lambda x, t, s=s: draw(
+                    x, None if speaker_noise is None else speaker_noise[s, :, t]
+                ),
+            )
+            for s, speaker in enumerate(self.speakers)
+        ]
+        said = [messages for messages, _ in spoken]
+        lengths = torch.stack([self.lengths(messages)[0] for messages in said], 1)
+        sources = torch.zeros_like(deal.groups) if deal.sources is None else deal.sources
 
         correct, errors, answered = [], [], []
         for i in range(len(self.listeners)):
-            guesses, solution, entries = self.listen(i, messages, deal, length - 1)
+            last = lengths.gather(1, sources[:, i, None])[:, 0] - 1
+            guesses, solution, entries = self.listen(i, self.heard_by(i, said, deal), deal, last)
             noise = None if listener_noise is None else listener_noise[:, i, :, None]
             answer = draw(guesses[:, 0], noise)
             belief = Categorical(logits=guesses[:, 0], validate_args=False)
@@ -192,28 +240,42 @@ class PlainTeam(nn.Module):
             errors.append(-belief.log_prob(solution)[:, entries].mean(1))
             answered.append(belief.log_prob(answer)[:, entries].sum(1))
         correct, errors, answered = (torch.stack(x, 1) for x in (correct, errors, answered))
-        apart = deal.groups[:, :, None] != deal.groups[:, None]
-        rewards = (correct[:, None] | apart).all(2).float() - weight * errors.detach()
-        rewards = torch.cat([(rewards.mean(1) - config.length_cost * length)[:, None], rewards], 1)
+        rewards = self.verdict(correct.float(), deal.groups) - weight * errors.detach()
 
-        advantages = rewards - self.baselines
         self.steps += 1
-        self.baselines += (rewards.mean(0) - self.baselines) / self.steps
-        scale = rewards[:, 0].std() + 1e-9 if config.advantage == "standardised" else 1
-        loss = -advantages[:, 0] / scale * (policy.log_prob(messages) * counts).sum(1)
-        loss -= config.entropy_weight * (policy.entropy() * counts).sum(1) / length
-        return (loss + (weight * errors - advantages[:, 1:] * answered).sum(1)).mean()
+        baselines = self.baselines[len(said) :]
+        loss = (weight * errors - (rewards - baselines) * answered).sum(1).mean()
+        baselines += (rewards.mean(0) - baselines) / self.steps
+        for s, (messages, logits) in enumerate(spoken):
+            shares = (sources == s) * self.weights
+            heard = slice(None) if deal.sources is None else shares.sum(1) > 0
+            length, counts = self.lengths(messages[heard])
+            earned = ((rewards * shares).sum(1) / shares.sum(1))[
+                heard
+            ] - config.length_cost * length
+            advantage = earned - self.baselines[s]
+            self.baselines[s] += (earned.mean() - self.baselines[s]) / self.steps
+            if config.advantage == "standardised":
+                advantage = advantage / (earned.std(correction=int(len(said) == 1)) + 1e-9)
+            policy = Categorical(logits=logits[heard], validate_args=False)
+            loss = loss - (advantage * (policy.log_prob(messages[heard]) * counts).sum(1)).mean()
+            loss = (
+                loss - config.entropy_weight * ((policy.entropy() * counts).sum(1) / length).mean()
+            )
+        return loss
 
     def gumbel(self, deal, noise):
-        def choose(logits, position):
-            uniform = torch.rand_like(logits) if noise is None else noise[:, position]
-            soft = ((logits - (-uniform.log()).log()) / self.temperature).softmax(-1)
+        def choose(s, logits, position):
+            uniform = torch.rand_like(logits) if noise is None else noise[s, :, position]
+            soft = ((logits - (-uniform.log()).log()) / self.temperatures[s]).softmax(-1)
             hard = F.one_hot(soft.argmax(-1), soft.shape[-1])
             return soft + (hard - soft).detach() if self.config.straight_through else soft
 
-        messages, _ = self.speaker(self.view(deal.targets), choose)
+        target = self.view(self.game.view, deal.targets)
+        said = [speaker(target, partial(choose, s))[0] for s, speaker in enumerate(self.speakers)]
         losses = []
         for i in range(len(self.listeners)):
+            messages = self.heard_by(i, said, deal)
             logits, solution, entries = self.listen(i, messages, deal)
             loss, going_on = 0, 1
             for t in range(messages.shape[1]):
@@ -222,8 +284,8 @@ class PlainTeam(nn.Module):
                 loss = loss + going_on * ends * (error.mean(1) + self.config.length_cost * (t + 1))
                 going_on = going_on * (1 - ends)
             losses.append(loss)
-        apart = deal.groups[:, :, None] != deal.groups[:, None]
-        return torch.stack(losses, 1)[:, None].where(~apart, -torch.inf).amax(2).mean()
+        fits = self.verdict(-torch.stack(losses, 1), deal.groups)
+        return -(fits * self.weights / self.weights.mean()).mean()
 
 
 def plain_step(config, device="cpu", pieces=1):

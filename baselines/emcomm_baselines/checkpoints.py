@@ -1,6 +1,6 @@
 """Checkpoints: safetensors files, which hold no code."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 import safetensors
@@ -8,6 +8,7 @@ import safetensors.torch
 from torch import Tensor
 
 from emcomm_baselines.agents.architecture import Architecture
+from emcomm_baselines.supplied import stored_name
 from emcomm_envs.storage import parse_versioned, to_json, write_atomically
 
 FORMAT_VERSION = 1
@@ -24,7 +25,7 @@ class Checkpoint:
     def save(self, path: Path) -> None:
         about = {
             "format_version": FORMAT_VERSION,
-            "architecture": asdict(self.architecture),
+            "architecture": {k: stored_name(v) for k, v in vars(self.architecture).items()},
             "step": self.step,
             "seconds": self.seconds,
         }

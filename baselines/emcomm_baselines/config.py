@@ -1,30 +1,39 @@
-"""Everything that decides a training run, and the presets. Importing this needs no torch."""
+"""Everything that decides a training run. Importing this needs no torch."""
 
 import hashlib
+import json
 import os
-from dataclasses import asdict, dataclass, fields, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
-from emcomm_envs import Game, checks, noise
+from emcomm_baselines import supplied
+from emcomm_envs import Game, World, checks, noise
 from emcomm_envs.game import GameOptions
 from emcomm_envs.game.options import GAME_OPTIONS
 from emcomm_envs.storage import to_json
+from emcomm_envs.worlds import make_world
 from emcomm_envs.worlds.splits import ListedSplit
 
-_WORLD_OPTIONS = (
-    *("n_attributes", "n_values", "shapes", "replicate_authors"),
-    *("data", "labels", "class_fraction", "validation_fraction", "test_fraction", "split_seed"),
+WORLD_OPTIONS = (
+    *("n_attributes", "n_values", "test_fraction", "split_seed", "hold_out"),
+    *("shapes", "replicate_authors", "grid_size", "n_entities", "n_colours", "n_sizes"),
+    *("data", "labels", "class_fraction", "validation_fraction"),
+    *("meanings", "images", "image_size", "case", "text", "sheet"),
 )
-_EXECUTION = ("out", "device", "compile", "checkpoint_seconds")
+MODULES = ("speaker_network", "listener_network", "encoder")
+_EXECUTION = ("out", "device", "compile", "capture", "checkpoint_seconds")
 """These change where and how fast a run happens, not what it is."""
+_NETWORKS = ("gru", "lstm", "transformer")
 
 
 @dataclass(frozen=True, kw_only=True)
 class TrainConfig(GameOptions):
     """The defaults are those of the one-to-many paper. `None` stands for the world's default."""
 
-    world: str = "attributes"
+    world: str | World | type[World] = "attributes"
     n_attributes: int | None = None
     """Size of the attributes world."""
     n_values: int | None = None
@@ -33,8 +42,27 @@ class TrainConfig(GameOptions):
     """A folder of PNG files to use as the grid's shapes."""
     replicate_authors: bool | None = None
     """Restore the split, distractors, leaf wiring and scoring of the grid paper's code."""
+    grid_size: int | None = None
+    """Cells along a side of the grid."""
+    n_entities: int | Sequence[int] | None = None
+    n_colours: int | None = None
+    """Colours that an entity on the grid can have."""
+    n_sizes: int | None = None
+    """Sizes that an entity on the grid can have."""
     data: str | None = None
-    """The file of the shapes3d or features world."""
+    """The file of the shapes3d, features or table world."""
+    meanings: Sequence[str] | None = None
+    """The table's columns of attributes (default: all)."""
+    images: str | None = None
+    """The table's column of picture files."""
+    image_size: int | None = None
+    """The side that those pictures are fitted into (default: 64)."""
+    case: str | None = None
+    """keep or ignore: whether the table's cells that differ only in letter case are different."""
+    text: Sequence[str] | None = None
+    """The table's columns whose values are categories, although most look like numbers."""
+    sheet: str | None = None
+    """The sheet of an .xlsx table."""
     labels: str | None = None
     """A .npy file of class labels, for features that come without."""
     class_fraction: float | None = None
@@ -45,11 +73,17 @@ class TrainConfig(GameOptions):
     """The share of items held out."""
     split_seed: int | None = None
     """Decides the split, which never depends on the run's seed."""
+    hold_out: Any = None
 
+    speaker_network: str | type = "gru"
+    listener_network: str | type = "gru"
+    encoder: str | type | None = None
+    n_layers: int = 1
+    """Of an LSTM or a Transformer."""
     hidden_size: int = 500
-    """Size of the GRUs."""
+    """Size of the agents' states."""
     listener_hidden_size: int | None = None
-    """Size of the listeners' GRUs, where it differs."""
+    """Size of the listeners' states, where it differs."""
     speaker_embedding: int = 5
     """Size of the speaker's symbol embeddings."""
     listener_embedding: int = 30
@@ -64,10 +98,9 @@ class TrainConfig(GameOptions):
     estimator: Literal["reinforce", "gumbel"] = "reinforce"
     batch_size: int = 5120
     learning_rate: float = 0.001
+    learning_rates: Mapping[str, float] | None = None
     shared_candidates: bool = False
     """The rounds of a batch share their distractors, as very many candidates need."""
-    length_cost: float = 0.0
-    """The speaker's cost for each symbol, EOS included."""
 
     entropy_weight: float = 0.5
     """REINFORCE: γ, the bonus for the speaker's mean entropy for each symbol."""
@@ -118,9 +151,14 @@ class TrainConfig(GameOptions):
     """Of matrix products in training on CUDA. A CPU always uses float32."""
     compile: bool | None = None
     """Fuse the step with torch.compile (default: on CUDA, from 10,000 steps in all)."""
+    capture: bool | None = None
+    """Replay the step as a CUDA graph (default: on CUDA, for GRU agents)."""
     checkpoint_seconds: float = 30.0
 
     def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in (*WORLD_OPTIONS, "learning_rates"):
+            object.__setattr__(self, name, checks.plain(getattr(self, name)))
         for field in fields(self):
             name, value = field.name, getattr(self, field.name)
             if get_origin(field.type) is Literal:
@@ -148,32 +186,93 @@ class TrainConfig(GameOptions):
                 raise ValueError(f"{name} has no meaning unless estimator={owner!r}")
         if self.listener_answers == "greedy" and not self.cross_entropy_weight:
             raise ValueError("greedy listeners learn nothing when cross_entropy_weight is 0")
-        if self.listener_answers == "greedy" and self.teacher and self.group_size > 1:
+        if self.listener_answers == "greedy" and self.teacher and self.group_size != 1:
             raise ValueError("group_size has no effect on greedy listeners with a teacher")
+        for name in MODULES:
+            value = getattr(self, name)
+            if (name == "encoder" and value is None) or supplied.is_placeholder(value):
+                continue
+            if not isinstance(value, type):
+                built_in = () if name == "encoder" else _NETWORKS
+                checks.one_of(name, value, (*built_in, "a class of your own"))
+        if self.n_layers > 1 and self.speaker_network == self.listener_network == "gru":
+            raise ValueError("n_layers has no effect on GRU agents, which have one")
+
+    @property
+    def own_parts(self) -> dict[str, Any]:
+        """The user's own world and modules, by option."""
+        values = {name: getattr(self, name) for name in ("world", *MODULES)}
+        return {name: value for name, value in values.items() if supplied.is_supplied(value)}
+
+    @property
+    def ordinary_modules(self) -> bool:
+        """Whether any part of an agent is a plain PyTorch module instead of our stacked layers."""
+        return (self.speaker_network, self.listener_network, self.encoder) != ("gru", "gru", None)
 
     @property
     def env_options(self) -> dict[str, Any]:
         """`emcomm_envs.parallel_env(**config.env_options)` is this run's game."""
-        names = ("world", *_WORLD_OPTIONS, *GAME_OPTIONS)
+        world = supplied.require_present(self.world)
+        options = self._given(WORLD_OPTIONS)
+        if isinstance(world, type):
+            world, options = _built(world, to_json(options)), {}
+        return {"world": world, **options, **self._given(GAME_OPTIONS)}
+
+    def _given(self, names: Sequence[str]) -> dict[str, Any]:
         return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
 
     def game(self) -> Game:
         game = Game.create(**self.env_options)
-        if self.length_cost and not game.channel.eos:
-            raise ValueError("length_cost has no effect unless eos=True")
         alike = game.options.distractors != "hard" and game.audience.cares.all()
+        plain = alike and not self.zipf and self.listener_observation is None
         if self.shared_candidates and not (
-            game.task.n_candidates and alike and isinstance(game.split, ListedSplit)
+            game.task.n_candidates and plain and isinstance(game.split, ListedSplit)
         ):
             raise ValueError(
-                "shared_candidates needs discrimination with random distractors, full interests "
-                "and a world that can be listed"
+                "shared_candidates needs discrimination with random distractors, full interests, "
+                "one view, no zipf and a world that can be listed"
             )
+        if self.teacher is not None and game.population.size > 1:
+            raise ValueError("a teacher takes the place of one speaker, so n_speakers must be 1")
+        self.rates_of(game)
         return game
+
+    def rates_of(self, game: Game) -> dict[str, list[float]]:
+        """Each speaker's and each listener's learning rate, by role."""
+        given = {} if self.learning_rates is None else self.learning_rates
+        if not isinstance(given, Mapping):
+            raise ValueError(f"learning_rates must map agents or roles to numbers, not {given!r}")
+        roles = {"speakers": game.speakers, "listeners": game.listeners}
+        for name, rate in given.items():
+            checks.one_of(
+                "agent in learning_rates", name, [*roles, *game.speakers, *game.listeners]
+            )
+            checks.real_number(f"the learning rate of {name}", rate)
+        return {
+            role: [given.get(name, given.get(role, self.learning_rate)) for name in names]
+            for role, names in roles.items()
+        }
+
+    @cached_property
+    def fingerprints(self) -> dict[str, str]:
+        """Of the user's own table, world and modules: a run with edited ones is another run."""
+        modules = {name: one for name, one in self.own_parts.items() if name != "world"}
+        prints = {name: supplied.class_fingerprint(one) for name, one in modules.items()}
+        if "world" in self.own_parts:
+            prints["world"] = supplied.world_fingerprint(self.env_options["world"])
+        elif self.world == "table" and self.data and os.path.isfile(self.data):
+            prints["world"] = supplied.digest([Path(self.data).read_bytes()])
+        return prints
+
+    def stored(self) -> dict[str, Any]:
+        """Every field but `out`, as JSON values."""
+        names = (field.name for field in fields(self) if field.name != "out")
+        values = {name: supplied.stored_name(getattr(self, name)) for name in names}
+        return values | {"fingerprints": self.fingerprints}
 
     def identity(self) -> dict[str, Any]:
         """The fields that make this run the run that it is."""
-        return {name: value for name, value in asdict(self).items() if name not in _EXECUTION}
+        return {name: value for name, value in self.stored().items() if name not in _EXECUTION}
 
     def condition(self) -> str:
         """Equal for runs that differ in nothing but their seed."""
@@ -192,58 +291,12 @@ class TrainConfig(GameOptions):
         # Only what differs from the defaults, so that a new option renames no folder.
         changes = {name: value for name, value in self.identity().items() if value != plain[name]}
         digest = hashlib.sha256(to_json(sorted(changes.items())).encode()).hexdigest()[:8]
-        return Path("runs", f"{self.world}-{digest}", f"seed-{self.seed}")
+        return Path(
+            "runs", f"{getattr(self.world, 'name', self.world)}-{digest}", f"seed-{self.seed}"
+        )
 
 
-_PIXELS = TrainConfig(
-    cnn="one-to-many", entropy_weight=1.0, cross_entropy_weight=0.0, precision="tf32"
-)
-
-PRESETS = {
-    "quick": TrainConfig(
-        n_listeners=2,
-        group_size=2,
-        vocab_size=16,
-        hidden_size=128,
-        speaker_embedding=16,
-        batch_size=1024,
-        learning_rate=0.006,
-        entropy_weight=0.3,
-        advantage="raw",
-        baseline="batch",
-        epochs=500,
-    ),
-    "attributes": TrainConfig(precision="bfloat16"),
-    "grid": TrainConfig(
-        world="grid",
-        estimator="gumbel",
-        hidden_size=80,
-        speaker_embedding=50,
-        listener_embedding=50,
-        informed_speaker=True,
-        batch_size=32,
-        epochs=30,
-        stop_accuracy=None,
-        eval_every=368,
-        eval_items=3000,
-    ),
-    "scenes": replace(_PIXELS, world="scenes"),
-    "shapes3d": replace(_PIXELS, world="shapes3d"),
-    "features": TrainConfig(
-        world="features",
-        item_embedding=500,
-        shared_candidates=True,
-        batch_size=2048,
-        entropy_weight=0.1,
-        cross_entropy_weight=0.2,
-        epochs=1000,
-        stop_accuracy=None,
-        precision="tf32",
-    ),
-}
-
-
-def preset(name: str, **changes: Any) -> TrainConfig:
-    """A preset with some of its fields changed."""
-    checks.known_options(changes, [field.name for field in fields(TrainConfig)])
-    return replace(PRESETS[checks.one_of("preset", name, PRESETS)], **changes)
+@lru_cache(maxsize=8)
+def _built(kind: type[World], options: str) -> World:
+    """Once for all the runs of a study, because a user's world may draw every item."""
+    return make_world(kind, json.loads(options), GAME_OPTIONS)

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
-from emcomm_envs.images import on_white
+from emcomm_envs.images import read_picture
 from emcomm_envs.storage import write_atomically
 from emcomm_envs.worlds.feature_files import FORMAT_VERSION
 
@@ -42,8 +42,8 @@ def embed_folder(
         pictures = []
         for name in files[start : start + _BATCH]:
             try:
-                pictures.append(_picture(folder / name))
-            except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+                pictures.append(read_picture(folder / name))
+            except ValueError as error:
                 skipped[name] = str(error)
         if encode and pictures:
             features.append(encode(pictures))
@@ -59,11 +59,6 @@ def embed_folder(
     np.savez(content, format_version=FORMAT_VERSION, model=model, allow_pickle=False, **arrays)
     write_atomically(out, content.getvalue())
     return skipped
-
-
-def _picture(path: Path) -> Image.Image:
-    with Image.open(path) as image:
-        return on_white(ImageOps.exif_transpose(image)).convert("RGB")
 
 
 def _encoder(name: str, device: str | None) -> Callable[[list[Image.Image]], np.ndarray]:

@@ -2,6 +2,8 @@
 
 import math
 import os
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +13,14 @@ from torch import Tensor, nn
 
 from emcomm_baselines.agents.architecture import Architecture
 from emcomm_baselines.agents.listener import Listener
-from emcomm_baselines.agents.speaker import Speaker
+from emcomm_baselines.agents.speaker import build_speaker
 from emcomm_baselines.checkpoints import Checkpoint
+from emcomm_baselines.config import MODULES
 from emcomm_baselines.runs import RunFolder
+from emcomm_baselines.supplied import restored
 from emcomm_envs import checks
 from emcomm_envs.envs.observations import Observation
+from emcomm_envs.game.channel import ERASED
 
 
 class _Policy:
@@ -26,7 +31,8 @@ class _Policy:
         self._sizes = {"turn": 1}
         if hears:
             self._sizes["message"] = design.message_length * design.vocab_size
-        for name, shape in design.part_shapes.items() if self._n_items else ():
+        self._shapes = design.shapes_seen(hears)
+        for name, shape in self._shapes.items() if self._n_items else ():
             self._sizes[name] = self._n_items * math.prod(shape)
 
     def _parts(self, observation: Observation) -> tuple[tuple[int, ...], dict[str, Tensor]]:
@@ -46,7 +52,7 @@ class _Policy:
                 f"this agent was trained on observations with parts of sizes {sizes}: give it "
                 "its own role's observation from an env with the run's env_options"
             )
-        shapes = self.design.part_shapes | {
+        shapes = self._shapes | {
             "turn": [],
             "message": [self.design.message_length, self.design.vocab_size],
         }
@@ -64,7 +70,8 @@ class ListenerPolicy(_Policy):
     def probabilities(self, observation: Observation) -> np.ndarray:
         """Over candidates `[..., candidate]`, or over values `[..., attribute, value]`."""
         batch, parts = self._parts(observation)
-        logits = self.network(parts["message"].argmax(-1), parts)[0, :, 0]
+        strongest, symbols = parts["message"].max(-1)
+        logits = self.network(torch.where(strongest > 0, symbols, ERASED), parts)[0, :, 0]
         logits = logits[:, 0] if self.design.n_candidates else logits
         return logits.softmax(-1).reshape((*batch, *logits.shape[1:])).numpy()
 
@@ -73,38 +80,62 @@ class ListenerPolicy(_Policy):
         return self.probabilities(observation).argmax(-1)
 
 
-def _checkpoint(run: str | os.PathLike[str]) -> Checkpoint:
-    return Checkpoint.load(RunFolder(run).checkpoint_file if Path(run).is_dir() else Path(run))
+Run = str | os.PathLike[str]
+"""A run folder, or its checkpoint file alone."""
 
 
-def _weights(checkpoint: Checkpoint, agent: str, copy: int) -> dict[str, Tensor]:
-    return {
-        name.removeprefix(agent): tensor[copy : copy + 1]
+def _load(run: Run, supplied: Iterable[Any], role: str) -> tuple[Architecture, list[dict]]:
+    """The architecture, and the weights of each agent of one role."""
+    checkpoint = Checkpoint.load(
+        RunFolder(run).checkpoint_file if Path(run).is_dir() else Path(run)
+    )
+    design, supplied = checkpoint.architecture, list(supplied)
+    design = replace(
+        design, **{name: restored(getattr(design, name), supplied) for name in MODULES}
+    )
+    stacks = {
+        name.removeprefix(role): tensor.split(1)
         for name, tensor in checkpoint.tensors.items()
-        if name.startswith(agent)
+        if name.startswith(role)
     }
+    return design, [
+        dict(zip(stacks, one, strict=True)) for one in zip(*stacks.values(), strict=True)
+    ]
 
 
-def load_speaker(run: str | os.PathLike[str]) -> SpeakerPolicy:
-    """From a run folder, or from its checkpoint file alone."""
-    checkpoint = _checkpoint(run)
-    if checkpoint.architecture.taught:
+def _holding(network: nn.Module, weights: dict[str, Tensor]) -> nn.Module:
+    try:
+        network.load_state_dict(weights)
+    except RuntimeError as error:
+        raise ValueError(f"the module has changed since the run: {error}") from None
+    return network
+
+
+def load_speakers(run: Run, supplied: Iterable[Any] = ()) -> list[SpeakerPolicy]:
+    """Every speaker of a run, in order. `supplied` holds any modules of the user's own."""
+    design, agents = _load(run, supplied, "speaker.")
+    if design.taught:
         raise ValueError(f"{run} trained only listeners: load the speaker of its teacher")
-    network = Speaker(1, checkpoint.architecture)
-    network.load_state_dict(_weights(checkpoint, "speaker.", 0))
-    return SpeakerPolicy(checkpoint.architecture, network, hears=False)
+    networks = (_holding(build_speaker(1, design), weights) for weights in agents)
+    return [SpeakerPolicy(design, network, hears=False) for network in networks]
 
 
-def load_listeners(run: str | os.PathLike[str]) -> list[ListenerPolicy]:
-    """Every listener of a run, in order."""
-    checkpoint, policies = _checkpoint(run), []
-    for copy in range(len(checkpoint.tensors["listeners.head.weight"])):
-        network = Listener(1, checkpoint.architecture)
-        network.load_state_dict(_weights(checkpoint, "listeners.", copy))
-        policies.append(ListenerPolicy(checkpoint.architecture, network, hears=True))
-    return policies
+def load_listeners(run: Run, supplied: Iterable[Any] = ()) -> list[ListenerPolicy]:
+    """Every listener of a run, in order. `supplied` holds any modules of the user's own."""
+    design, agents = _load(run, supplied, "listeners.")
+    networks = (_holding(Listener(1, design, blanks=True), weights) for weights in agents)
+    return [ListenerPolicy(design, network, hears=True) for network in networks]
 
 
-def load_listener(run: str | os.PathLike[str], index: int = 0) -> ListenerPolicy:
-    listeners = load_listeners(run)
+def load_speaker(run: Run, index: int | None = None, supplied: Iterable[Any] = ()) -> SpeakerPolicy:
+    """One speaker. Its `index` is needed where there are several."""
+    speakers = load_speakers(run, supplied)
+    if index is None and len(speakers) > 1:
+        raise ValueError(f"{run} has {len(speakers)} speakers: pass index=, or use load_speakers")
+    return speakers[checks.whole_number("index", index or 0, 0, len(speakers) - 1)]
+
+
+def load_listener(run: Run, index: int = 0, supplied: Iterable[Any] = ()) -> ListenerPolicy:
+    """One listener."""
+    listeners = load_listeners(run, supplied)
     return listeners[checks.whole_number("index", index, 0, len(listeners) - 1)]

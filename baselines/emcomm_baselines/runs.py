@@ -2,11 +2,13 @@
 
 import json
 import os
-from dataclasses import asdict
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from emcomm_baselines.config import TrainConfig
+from emcomm_baselines.config import MODULES, TrainConfig
+from emcomm_baselines.supplied import restored
+from emcomm_envs import Game
 from emcomm_envs.storage import parse_versioned, to_json, write_atomically
 
 FORMAT_VERSION = 1
@@ -21,20 +23,39 @@ class RunFolder:
         self.language_file = self.path / "language.csv"
         self.result_file = self.path / "result.json"
 
-    def config(self) -> TrainConfig:
+    def language_file_of(self, speaker: int) -> Path:
+        return self.path / f"language-{speaker}.csv" if speaker else self.language_file
+
+    def _stored(self) -> dict[str, Any]:
         if not self.config_file.is_file():
             raise FileNotFoundError(f"{self.path} is not a run folder: it has no config.json")
-        stored = _read(self.config_file)
-        del stored["format_version"]
+        return {"fingerprints": {}} | _read(self.config_file)
+
+    def config(self, supplied: Iterable[Any] = ()) -> TrainConfig:
+        """`supplied` holds any world and modules of the user's own that the run was made with."""
+        stored, supplied = self._stored(), list(supplied)
+        del stored["format_version"], stored["fingerprints"]
+        stored |= {x: restored(stored[x], supplied) for x in ("world", *MODULES) if x in stored}
         try:
             return TrainConfig(**stored, out=self.path)
         except TypeError as error:
             raise ValueError(f"{self.config_file} is not this release's: {error}") from None
 
+    def finished_game(self, supplied: Iterable[Any] = ()) -> Game:
+        """The game that the agents learned, for them to play again."""
+        config = self.config(supplied)
+        if (result := self.result()) is None or result["diverged"]:
+            raise ValueError(f"{self.path} is not a finished run")
+        game = config.game()
+        if config.fingerprints.get("world") != self._stored()["fingerprints"].get("world"):
+            raise ValueError(f"the world's items or pictures have changed since {self.path} ran")
+        return game
+
     def require_free_for(self, config: TrainConfig) -> None:
         """Refuse a folder that holds anything but this same run."""
         if self.config_file.exists():
-            theirs, ours = (json.loads(to_json(c.identity())) for c in (self.config(), config))
+            stored = self.config().identity() | {"fingerprints": self._stored()["fingerprints"]}
+            theirs, ours = (json.loads(to_json(one)) for one in (stored, config.identity()))
             changes = [f"{k}={theirs[k]!r}, not {v!r}" for k, v in ours.items() if theirs[k] != v]
             if changes:
                 raise FileExistsError(
@@ -47,7 +68,7 @@ class RunFolder:
             )
 
     def write_config(self, config: TrainConfig) -> None:
-        _write(self.config_file, {k: v for k, v in asdict(config).items() if k != "out"})
+        _write(self.config_file, config.stored())
 
     def remove_leftovers(self) -> None:
         """Of writes that a crash cut short."""

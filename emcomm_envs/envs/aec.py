@@ -1,4 +1,4 @@
-"""The games as PettingZoo AEC environments: the speaker acts, then each listener in order."""
+"""The games as PettingZoo AEC environments: each speaker acts, then each listener."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -24,7 +24,8 @@ class AECGameEnv(AECEnv):
         self.action_spaces = parallel.action_spaces
         self.state_space = parallel.state_space
         self.agents: list[str] = []
-        self._answers: dict[str, np.ndarray] = {}
+        self._waiting: dict[str, np.ndarray] = {}
+        """The actions that wait for the rest of their role's."""
 
     @property
     def game(self) -> Game:
@@ -52,7 +53,7 @@ class AECGameEnv(AECEnv):
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = self.terminations.copy()
         self.infos: dict[str, dict] = {agent: {} for agent in self.agents}
-        self._answers = {}
+        self._waiting = {}
 
     def observe(self, agent: str) -> Observation:
         return self._observations[agent]
@@ -60,20 +61,19 @@ class AECGameEnv(AECEnv):
     def step(self, action: Any) -> None:
         if not self.agents:
             raise RuntimeError(NO_ROUND)
-        agent, listeners = self.agent_selection, self.parallel.listeners
+        agent, inner = self.agent_selection, self.parallel
         if self.terminations[agent]:
             self._retire(agent, action)
             return
-        if agent == SPEAKER:
-            self._observations = self.parallel.step({SPEAKER: action})[0]
-        else:
-            self._answers[agent] = self.parallel.answer_reader.check(agent, action)
-        if len(self._answers) < len(listeners):
-            self.agent_selection = listeners[len(self._answers)]
+        acting = inner.on_turn
+        reader = inner.message_reader if acting is inner.speakers else inner.answer_reader
+        self._waiting[agent] = reader.check(agent, action)
+        if len(self._waiting) < len(acting):
+            self.agent_selection = acting[len(self._waiting)]
             return
-        self._observations, self.rewards, self.terminations, *_ = self.parallel.step(self._answers)
-        self._cumulative_rewards = self.rewards.copy()
-        self.agent_selection = SPEAKER
+        self._observations, self.rewards, self.terminations, *_ = inner.step(self._waiting)
+        self._cumulative_rewards, self._waiting = self.rewards.copy(), {}
+        self.agent_selection = inner.listeners[0] if inner.agents else SPEAKER
 
     def _retire(self, agent: str, action: Any) -> None:
         """PettingZoo's `_was_dead_step`, without its search through every agent at each call."""
@@ -106,7 +106,7 @@ class AECGameEnv(AECEnv):
             self.__dict__ = before
 
     def state_dict(self) -> dict[str, Any]:
-        answers = {agent: answer.tolist() for agent, answer in self._answers.items()}
+        answers = {agent: action.tolist() for agent, action in self._waiting.items()}
         return self.parallel.state_dict() | {"answers": answers}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
@@ -114,6 +114,5 @@ class AECGameEnv(AECEnv):
         self.agents = []
         if self.parallel.agents:
             self._begin(self.parallel.observations())
-            self._answers = {agent: np.array(answer) for agent, answer in state["answers"].items()}
-            if state["message"] is not None:
-                self.agent_selection = self.parallel.listeners[len(self._answers)]
+            self._waiting = {agent: np.array(action) for agent, action in state["answers"].items()}
+            self.agent_selection = self.parallel.on_turn[len(self._waiting)]

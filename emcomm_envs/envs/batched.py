@@ -7,11 +7,11 @@ import numpy as np
 from emcomm_envs import checks
 from emcomm_envs.arrays import Array, arange, namespace, to_numpy
 from emcomm_envs.envs.observations import Observation, Observer, set_turn
-from emcomm_envs.envs.parallel import SPEAKER, ParallelGameEnv
+from emcomm_envs.envs.parallel import ParallelGameEnv
 from emcomm_envs.envs.rendering import Scene
 from emcomm_envs.envs.state import LISTENING, NO_ROUND, OVER, SPEAKING, state_of
 from emcomm_envs.envs.stream import block_size, resolve_seed
-from emcomm_envs.game import Deal, Game, Outcome
+from emcomm_envs.game import Deal, Game
 from emcomm_envs.language.recorder import Recorder
 
 
@@ -41,31 +41,33 @@ class BatchedGame:
         if not self._ahead:  # a few copies cost little less than many, so they are dealt ahead
             count = max(1, min(self._next_round, block_size(self._observer)) // self.n_envs)
             rounds = self._copies + self.n_envs * arange(count, self._copies)[:, None]
-            block = self.game.deal(self._seed, rounds + self._next_round)
+            block = self.game.deal(self._seed, rounds + self._next_round, self.n_envs)
             self._ahead = [block.at(i) for i in reversed(range(count))]
             self._next_round += count * self.n_envs
         self.deal = self._ahead.pop()
         self.phase = SPEAKING
         self.heard: Array = None
-        self._messages = self._answers = self.heard
+        self._said = self._answers = self.heard
 
-    def speak(self, messages: Array) -> None:
-        """`[copy, position]`"""
+    def speak(self, said: Array) -> None:
+        """`[copy, speaker, position]`"""
         self._require(SPEAKING)
-        self._messages = self._checked(self.single.message_reader, SPEAKER, messages, ())
-        self.heard = self.game.channel.transmit(self._messages)
+        speakers = (self.game.population.size,)
+        self._said = self._checked(self.single.message_reader, "a speaker", said, speakers)
+        self.heard = self.game.hear(self.deal, self._said)
         self.phase = LISTENING
 
-    def answer(self, answers: Array) -> Outcome:
-        """`[copy, listener, entry]`, or `[copy, listener]` in discrimination."""
+    def answer(self, answers: Array) -> tuple[Array, Array]:
+        """From `[copy, listener, entry]`, or `[copy, listener]` in discrimination, to the rewards
+        `[copy, speaker]` and `[copy, listener]`."""
         self._require(LISTENING)
         listeners = (self.game.audience.size,)
         self._answers = self._checked(self.single.answer_reader, "a listener", answers, listeners)
         outcome = self.game.score(self.deal, self._answers)
         if self.recorder is not None:
-            self.recorder.add_batch(self.deal.targets, self._messages, self._answers, outcome)
+            self.recorder.add_batch(self.deal, self._said, self.heard, self._answers, outcome)
         self.phase = OVER
-        return outcome
+        return self.game.speaker_rewards(self.deal, outcome.rewarded, self._said), outcome.rewarded
 
     def _require(self, phase: int) -> None:
         if self.phase != phase:
@@ -76,6 +78,7 @@ class BatchedGame:
         return namespace(self._copies).asarray(checked, device=self._copies.device)
 
     def speaker_observations(self) -> Observation:
+        """`[copy, ...]`: every speaker sees the same."""
         seen = self._observer.speaker(self.deal)
         set_turn(seen, float(self.phase == SPEAKING))
         return seen
@@ -87,7 +90,8 @@ class BatchedGame:
         seen = self._observer.listeners(deal)
         set_turn(seen, float(self.phase == LISTENING))
         if self.heard is not None:
-            self._observer.write_message(seen, self.heard)
+            heard = self.heard if self.game.hears_alike else self.heard[:, which]
+            self._observer.write_message(seen, heard)
         return seen
 
     def state(self) -> Array:
@@ -95,7 +99,7 @@ class BatchedGame:
 
     def scene(self, copy: int) -> Scene:
         deal = Deal(*(x if x is None else to_numpy(x) for x in self.deal.at(copy)))
-        said = (x if x is None else to_numpy(x[copy]) for x in (self._messages, self._answers))
+        said = (x if x is None else to_numpy(x[copy]) for x in (self._said, self._answers))
         return Scene(self.game, deal, *said)
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -35,6 +35,7 @@ def to_pyg(observation: Mapping[str, Array]) -> Any:
     for i, present in enumerate(parts["node_mask"] > 0):
         edges = parts["adjacency"][i] > 0
         features = parts["edge_features"][i][edges] if "edge_features" in parts else None
-        graphs.append(Data(parts["nodes"][i][present], edges.nonzero().T, features))
+        numbers = present.cumsum(0) - 1
+        graphs.append(Data(parts["nodes"][i][present], numbers[edges.nonzero().T], features))
     single = len(graphs) == 1 and observation["node_mask"].ndim == 1
     return graphs[0] if single else Batch.from_data_list(graphs)

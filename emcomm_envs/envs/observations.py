@@ -13,6 +13,7 @@ from gymnasium.spaces import Box, Dict, Space
 
 from emcomm_envs.arrays import Array, namespace
 from emcomm_envs.game import Deal, Game
+from emcomm_envs.worlds.views import View
 
 Observation: TypeAlias = Any
 """An array, or a dict of arrays."""
@@ -29,10 +30,13 @@ class Observer:
         self._message_size = game.channel.message_length * game.channel.vocab_size
         self._message_slot = (..., slice(1, 1 + self._message_size))
         n_candidates = game.task.n_candidates
-        self.flat = game.view.kind == "vector"
-        item_bytes = sum(part.low.nbytes for part in game.view.parts.values())
-        listener_bytes = 4 * self._message_size + n_candidates * item_bytes
-        self.round_bytes = item_bytes + game.audience.size * listener_bytes
+        self.flat = game.view.kind == game.listener_view.kind == "vector"
+        target_bytes, candidate_bytes = (
+            sum(part.low.nbytes for part in view.parts.values())
+            for view in (game.view, game.listener_view)
+        )
+        listener_bytes = 4 * self._message_size + n_candidates * candidate_bytes
+        self.round_bytes = target_bytes + game.audience.size * listener_bytes
         if self.round_bytes > MAX_ROUND_BYTES:
             raise ValueError(
                 f"one round's observations would take {self.round_bytes / 2**30:.0f} GiB and the "
@@ -40,17 +44,17 @@ class Observer:
             )
 
     def speaker_space(self) -> Space:
-        return self._space({"turn": 1}, 1)
+        return self._space({"turn": 1}, self._game.view, 1)
 
     def listener_space(self) -> Space:
         blanks = {"turn": 1, "message": self._message_size}
-        return self._space(blanks, self._game.task.n_candidates)
+        return self._space(blanks, self._game.listener_view, self._game.task.n_candidates)
 
-    def _space(self, blanks: dict[str, int], n_items: int) -> Space:
+    def _space(self, blanks: dict[str, int], view: View, n_items: int) -> Space:
         boxes = {name: Box(0, 1, (size,), np.float32) for name, size in blanks.items()}
-        for name, part in self._game.view.parts.items() if n_items else ():
+        for name, part in view.parts.items() if n_items else ():
             bounds = (np.repeat(bound[None], n_items, axis=0) for bound in (part.low, part.high))
-            low, high = (self._tile(bound, ()) for bound in bounds)
+            low, high = (_tile(name, bound, ()) for bound in bounds)
             boxes[name] = Box(low, high, dtype=low.dtype.type)
         if not self.flat:
             return Dict({**boxes})
@@ -60,35 +64,39 @@ class Observer:
     def speaker(self, deal: Deal) -> Observation:
         """`[..., *shape]`, with the turn flag down."""
         items = deal.targets[..., None, :]
-        return self._observe(deal.targets[..., 0], {"turn": 1}, items)
+        return self._observe(deal.targets[..., 0], {"turn": 1}, self._game.view, items)
 
     def listeners(self, deal: Deal) -> Observation:
         """`[..., listener, *shape]`, with the turn flag down and no message yet."""
         blanks = {"turn": 1, "message": self._message_size}
-        return self._observe(deal.groups, blanks, deal.candidates)
+        return self._observe(deal.groups, blanks, self._game.listener_view, deal.candidates)
 
-    def _observe(self, like: Array, blanks: dict[str, int], items: Array | None) -> Observation:
+    def _observe(
+        self, like: Array, blanks: dict[str, int], view: View, items: Array | None
+    ) -> Observation:
         xp, batch = namespace(like), tuple(like.shape)
         parts = {
             name: xp.zeros((*batch, size), dtype=xp.float32, device=like.device)
             for name, size in blanks.items()
         }
         if items is not None:
-            parts |= {name: self._tile(x, batch) for name, x in self._game.view(items).items()}
+            parts |= {name: _tile(name, x, batch) for name, x in view(items).items()}
         return xp.concat(list(parts.values()), axis=-1) if self.flat else parts
 
-    def _tile(self, items: Array, batch: tuple[int, ...]) -> Array:
-        """Images go one above the other and the rest is flattened, as trainers expect."""
-        if self._game.view.kind == "image":
-            return items.reshape((*batch, -1, *items.shape[-2:]))
-        return items.reshape((*batch, math.prod(items.shape[len(batch) :])))
-
     def write_message(self, listeners: Observation, heard: Array) -> None:
-        hot = self._channel.one_hot(heard[..., None, :])
+        """`heard[..., listener or 1, position]`"""
+        hot = self._channel.one_hot(heard)
         if self.flat:
             listeners[self._message_slot] = hot
         else:
             listeners["message"][...] = hot
+
+
+def _tile(name: str, items: Array, batch: tuple[int, ...]) -> Array:
+    """Images go one above the other and the rest is flattened, as trainers expect."""
+    if name == "image":
+        return items.reshape((*batch, -1, *items.shape[-2:]))
+    return items.reshape((*batch, math.prod(items.shape[len(batch) :])))
 
 
 def set_turn(observation: Observation, turn: float) -> None:

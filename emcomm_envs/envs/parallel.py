@@ -19,16 +19,12 @@ from emcomm_envs.game import Deal, Game, Outcome
 SPEAKER = "speaker_0"
 STATE_VERSION = 1
 
-Sink = Callable[[np.ndarray, np.ndarray, np.ndarray, Outcome], None]
-"""Told each finished round's target, message, answers and outcome."""
-
-
-def listener_names(game: Game) -> list[str]:
-    return [f"listener_{i}" for i in range(game.audience.size)]
+Sink = Callable[[Deal, np.ndarray, np.ndarray, np.ndarray, Outcome], None]
+"""Told each finished round's deal, what was said and heard, the answers and the outcome."""
 
 
 class ParallelGameEnv(ParallelEnv):
-    """An episode is one round: the speaker speaks in step 1, and listeners answer in step 2."""
+    """An episode is one round: speakers speak in step 1, and listeners answer in step 2."""
 
     def __init__(self, game: Game, render_mode: str | None = None) -> None:
         if render_mode is not None:
@@ -41,28 +37,32 @@ class ParallelGameEnv(ParallelEnv):
             "render_fps": 1,
         }
         self.observer = Observer(game)
-        self.listeners = listener_names(game)
-        self.possible_agents = [SPEAKER, *self.listeners]
+        self.speakers = game.speakers
+        self.listeners = game.listeners
+        self.possible_agents = [*self.speakers, *self.listeners]
         self.agents: list[str] = []
         self.sinks: list[Sink] = []
 
         symbols = [game.channel.vocab_size] * game.channel.message_length
         self.state_space = state_space(game)
-        self.observation_spaces = {SPEAKER: self.observer.speaker_space()}
-        self.action_spaces: dict[str, Space] = {SPEAKER: MultiDiscrete(symbols)}
+        self.observation_spaces = {name: self.observer.speaker_space() for name in self.speakers}
+        self.action_spaces: dict[str, Space] = {x: MultiDiscrete(symbols) for x in self.speakers}
         for name in self.listeners:
             self.observation_spaces[name] = self.observer.listener_space()
             self.action_spaces[name] = game.task.action_space()
         answer_shape = game.task.action_space().shape or ()
-        self.message_reader = ActionReader([SPEAKER], symbols, (len(symbols),))
+        self.message_reader = ActionReader(self.speakers, symbols, (len(symbols),))
         self.answer_reader = ActionReader(self.listeners, game.task.answer_sizes, answer_shape)
         self._nobody = dict.fromkeys(self.possible_agents, False)
         self._everybody = dict.fromkeys(self.possible_agents, True)
         self._no_rewards = dict.fromkeys(self.possible_agents, 0.0)
+        plain = game.audience.weights is None and not game.channel.length_cost
+        self._earns_the_mean = plain and len(self.speakers) == 1
 
         self._phase = OVER
         self._deal: Deal | None = None
-        self._message: np.ndarray | None = None
+        self._said: np.ndarray | None = None
+        self._heard: np.ndarray | None = None
         self._answers: np.ndarray | None = None
         self._start_stream(None)
 
@@ -93,7 +93,7 @@ class ParallelGameEnv(ParallelEnv):
     @property
     def on_turn(self) -> list[str]:
         """The agents whose actions count in the next step."""
-        return {SPEAKING: [SPEAKER], LISTENING: self.listeners, OVER: []}[self._phase]
+        return {SPEAKING: self.speakers, LISTENING: self.listeners, OVER: []}[self._phase]
 
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
@@ -103,7 +103,7 @@ class ParallelGameEnv(ParallelEnv):
         self._deal, self._speaker_sees, self._listeners_see = next(self._rounds)
         self._next_round += 1
         self._phase = SPEAKING
-        self._message = self._answers = None
+        self._said = self._heard = self._answers = None
         self.agents = self.possible_agents[:]
         return self.observations(), {agent: {} for agent in self.agents}
 
@@ -116,7 +116,7 @@ class ParallelGameEnv(ParallelEnv):
             for agent in actions:
                 checks.one_of("agent", agent, self.possible_agents)
         if self._phase == SPEAKING:
-            self._speak(self.message_reader.read(actions)[0])
+            self._speak(self.message_reader.read(actions))
             rewards, ended = self._no_rewards.copy(), self._nobody
         else:
             rewards, ended = self._judge(self.answer_reader.read(actions)), self._everybody
@@ -125,23 +125,28 @@ class ParallelGameEnv(ParallelEnv):
         infos: dict[str, dict] = {agent: {} for agent in self.possible_agents}
         return self.observations(), rewards, ended.copy(), self._nobody.copy(), infos
 
-    def _speak(self, message: np.ndarray) -> None:
-        self._message = message
-        self.observer.write_message(self._listeners_see, self.game.channel.transmit(message))
+    def _speak(self, said: np.ndarray) -> None:
+        self._said, self._heard = said, self.game.hear(self.deal, said)
+        self.observer.write_message(self._listeners_see, self._heard)
         self._phase = LISTENING
 
     def _judge(self, answers: np.ndarray) -> dict[str, float]:
-        deal, message = self._deal, self._message
+        deal, said, heard = self._deal, self._said, self._heard
         assert deal is not None
-        assert message is not None
+        assert said is not None
+        assert heard is not None
         outcome = self.game.score(deal, answers)
         self._answers = answers
         self._phase = OVER
         self.agents = []
         for sink in self.sinks:
-            sink(deal.targets, message, answers, outcome)
+            sink(deal, said, heard, answers, outcome)
         earned = list(map(float, outcome.rewarded.tolist()))
-        return dict(zip(self.possible_agents, (sum(earned) / len(earned), *earned)))  # noqa: B905
+        if self._earns_the_mean:  # quicker than array operations, at this size
+            spoke = [sum(earned) / len(earned)]
+        else:
+            spoke = self.game.speaker_rewards(deal, np.array(earned), said).tolist()
+        return dict(zip(self.possible_agents, spoke + earned))  # noqa: B905
 
     def observations(self) -> dict[str, Observation]:
         """What every agent sees now, in arrays that the caller may keep or change."""
@@ -149,16 +154,17 @@ class ParallelGameEnv(ParallelEnv):
         if self._phase != OVER:
             set_turn(speaker if self._phase == SPEAKING else listeners, 1.0)
         seen, rows = {SPEAKER: speaker}, unstack(listeners)
+        for name in self.speakers[1:]:
+            seen[name] = copy_of(speaker)
         for i, name in enumerate(self.listeners):
             seen[name] = rows[i]
         return seen
 
     def state(self) -> np.ndarray:
-        heard = None if self._message is None else self.game.channel.transmit(self._message)
-        return state_of(self.game, self.deal, self._phase, heard)
+        return state_of(self.game, self.deal, self._phase, self._heard)
 
     def render(self) -> np.ndarray | str | None:
-        return render(Scene(self.game, self.deal, self._message, self._answers), self.render_mode)
+        return render(Scene(self.game, self.deal, self._said, self._answers), self.render_mode)
 
     def state_dict(self) -> dict[str, Any]:
         """JSON values from which `load_state_dict` continues exactly, even within a round."""
@@ -167,7 +173,7 @@ class ParallelGameEnv(ParallelEnv):
             "seed": self._seed,
             "next_round": self._next_round,
             "phase": self._phase,
-            "message": None if self._message is None else self._message.tolist(),
+            "message": None if self._said is None else self._said.ravel().tolist(),
         }
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
@@ -179,7 +185,8 @@ class ParallelGameEnv(ParallelEnv):
         self._start_stream(state["seed"], state["next_round"] - 1)
         self.reset()
         if state["message"] is not None:
-            self._speak(self.message_reader.check(SPEAKER, state["message"]))
+            said = np.array_split(state["message"], len(self.speakers))
+            self._speak(self.message_reader.read(dict(zip(self.speakers, said, strict=True))))
 
     @contextmanager
     def playing(self, deals: Iterable[Deal], sink: Sink) -> Iterator[None]:

@@ -12,13 +12,16 @@ from emcomm_envs.worlds import WORLDS, World
 
 
 def parallel_env(
-    world: str | World = "attributes", *, render_mode: str | None = None, **options: Any
+    world: str | World | type[World] = "attributes",
+    *,
+    render_mode: str | None = None,
+    **options: Any,
 ) -> ParallelGameEnv:
-    """A PettingZoo parallel env for a world, given by name or as an object."""
+    """A PettingZoo parallel env for a world, given by name, as a class or as an object."""
     return ParallelGameEnv(Game.create(world, **options), render_mode)
 
 
-def aec_env(world: str | World = "attributes", **options: Any) -> AECGameEnv:
+def aec_env(world: str | World | type[World] = "attributes", **options: Any) -> AECGameEnv:
     """The same game as `parallel_env`, with agents acting one at a time."""
     return AECGameEnv(parallel_env(world, **options))
 

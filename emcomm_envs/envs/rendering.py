@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from emcomm_envs.game import Deal, Game
+from emcomm_envs.game.channel import ERASED
 
 RENDER_MODES = ("human", "ansi", "rgb_array")
 
 _ROW, _THUMBNAIL, _MARGIN, _LETTER = 26, 64, 12, 9
-_MAX_DRAWN_LISTENERS, _MAX_DRAWN_CANDIDATES = 50, 20
+_MAX_DRAWN_AGENTS, _MAX_DRAWN_CANDIDATES = 50, 20
 _RIGHT, _WRONG, _INK = "#1a7f37", "#cf222e", "#1f2328"
 _GROUP_TINTS = ("#ddf4ff", "#fff8c5", "#fbefff", "#dafbe1", "#ffebe9", "#eaeef2")
 
@@ -18,28 +19,38 @@ _GROUP_TINTS = ("#ddf4ff", "#fff8c5", "#fbefff", "#dafbe1", "#ffebe9", "#eaeef2"
 class Scene:
     game: Game
     deal: Deal
-    message: np.ndarray | None
+    said: np.ndarray | None
     answers: np.ndarray | None
 
     def text(self) -> str:
-        rows = ["  ".join(cells).rstrip() for cells in self._listener_cells()]
+        rows = ["  ".join(filter(None, cells)) for cells in self._listener_cells()]
         return "\n".join([*self._heading(), *rows])
 
-    def _heading(self) -> list[str]:
-        said = "..."
-        if self.message is not None:
-            said = " ".join(map(str, self.message[self.game.channel.spoken(self.message)]))
-        return [f"target: {self.game.world.describe(self.deal.targets)}", f"message: {said}"]
+    def _spelt(self, messages: np.ndarray | None, index: int) -> str:
+        if messages is None:
+            return "..."
+        symbols = messages[index][self.game.channel.spoken(messages[index])]
+        return " ".join("_" if symbol == ERASED else str(symbol) for symbol in symbols)
 
-    def _listener_cells(self) -> list[tuple[str, str, str, str]]:
-        outcome = None if self.answers is None else self.game.score(self.deal, self.answers)
-        cells = []
-        for i, group in enumerate(self.deal.groups):
+    def _heading(self) -> list[str]:
+        labels = self.game.speakers if len(self.game.speakers) > 1 else ["message"]
+        said = (f"{label}: {self._spelt(self.said, i)}" for i, label in enumerate(labels))
+        return [f"target: {self.game.world.describe(self.deal.targets)}", *said]
+
+    def _listener_cells(self) -> list[tuple[str, ...]]:
+        game, deal = self.game, self.deal
+        outcome = None if self.answers is None else game.score(deal, self.answers)
+        heard = None if self.said is None else game.hear(deal, self.said)
+        cells: list[tuple[str, ...]] = []
+        for i, group in enumerate(deal.groups):
             verdict = ""
             if outcome is not None:
                 verdict = "right" if outcome.correct[i] else "wrong"
                 verdict += f", reward {int(outcome.rewarded[i])}"
-            cells.append((f"listener_{i}", f"group {group}", f"answer: {self._answer(i)}", verdict))
+            source = "" if deal.sources is None else f" speaker_{deal.sources[i]}"
+            hears = "" if game.hears_alike else f"hears{source}: {self._spelt(heard, i)}"
+            answer = f"answer: {self._answer(i)}"
+            cells.append((f"listener_{i}", f"group {group}", hears, answer, verdict))
         return cells
 
     def _answer(self, listener: int) -> str:
@@ -61,12 +72,18 @@ class Scene:
         n_thumbnails = min(self.game.task.n_candidates, _MAX_DRAWN_CANDIDATES) * pictured
         pitch = _THUMBNAIL + 6
         row_height = _ROW + pitch * bool(n_thumbnails)
-        rows = self._listener_cells()[:_MAX_DRAWN_LISTENERS]
+        rows = self._listener_cells()[:_MAX_DRAWN_AGENTS]
         answer_letters = sum(len(str(size)) + 1 for size in world.attributes.values())
-        answer_width = _LETTER * (32 if pictured else 14 + answer_letters)
+        sample = self.game.split.rows(self.game.split.draw(np.arange(32)))
+        longest = max(len(world.describe(item)) for item in sample)
+        answer_width = _LETTER * (14 + (longest if pictured else answer_letters))
         message_width = _LETTER * (16 + channel.message_length * (len(str(channel.vocab_size)) + 1))
-        width = max(340 + answer_width, message_width, n_thumbnails * pitch) + 2 * _MARGIN
-        top = _MARGIN + pitch
+        heard_width = 0 if self.game.hears_alike else message_width + 2 * _LETTER
+        width = (
+            max(340 + heard_width + answer_width, message_width, n_thumbnails * pitch) + 2 * _MARGIN
+        )
+        heading = self._heading()[: 1 + _MAX_DRAWN_AGENTS]
+        top = _MARGIN + pitch + _ROW * (len(heading) - 2)
         image = Image.new(
             "RGB", (min(width, 2000), top + len(rows) * row_height + _MARGIN), "white"
         )
@@ -83,15 +100,15 @@ class Scene:
 
         if pictured:
             paste(self.deal.targets, _MARGIN, _MARGIN, _INK)
-        for i, line in enumerate(self._heading()):
+        for i, line in enumerate(heading):
             write(line, (pitch + 6) * pictured, _MARGIN + 6 + i * _ROW)
         for i, cells in enumerate(rows):
             y = top + i * row_height
             tint = _GROUP_TINTS[self.deal.groups[i] % len(_GROUP_TINTS)]
             draw.rectangle((0, y, image.width, y + row_height - 2), tint)
-            verdict = _RIGHT if cells[3].startswith("right") else _WRONG
-            places = (0, 105, 190, 200 + answer_width)
-            for x, cell, colour in zip(places, cells, (_INK, _INK, _INK, verdict), strict=True):
+            verdict = _RIGHT if cells[-1].startswith("right") else _WRONG
+            places = (0, 105, 190, 190 + heard_width, 200 + heard_width + answer_width)
+            for x, cell, colour in zip(places, cells, (*[_INK] * 4, verdict), strict=True):
                 write(cell, x, y + 3, colour)
             for c in range(n_thumbnails):
                 assert self.deal.candidates is not None

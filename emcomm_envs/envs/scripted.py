@@ -33,7 +33,7 @@ class ScriptedLanguage:
         """`[round, listener, entry]`, from the message and each listener's candidates alone."""
         digits = np.maximum(heard[..., : len(self._place)] - self._first, 0)
         owners = self._attribute[:, None] == np.arange(len(self._sizes))
-        values = ((digits * self._place) @ owners % self._sizes)[:, None]
+        values = (digits * self._place) @ owners % self._sizes
         if deal.candidates is None:
-            return values.repeat(deal.groups.shape[1], axis=1)
-        return (deal.candidates == values[:, None]).sum(-1).argmax(-1)[..., None]
+            return values.repeat(deal.groups.shape[1] // values.shape[1], axis=1)
+        return (deal.candidates == values[:, :, None]).sum(-1).argmax(-1)[..., None]

@@ -1,15 +1,16 @@
 """One agent's view of a batch of rounds, with everyone else played by policies."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
 from emcomm_envs import checks
+from emcomm_envs.envs.actions import ActionReader
 from emcomm_envs.envs.batched import BatchedGame
 from emcomm_envs.envs.observations import Observation, Policy, copy_of, unstack
-from emcomm_envs.envs.parallel import SPEAKER
 from emcomm_envs.envs.scripted import ScriptedLanguage
+from emcomm_envs.envs.state import NO_ROUND, OVER
 
 Partners = Policy | Mapping[str, Policy] | None
 """One policy for the other role, or policies by agent name. The rest are scripted."""
@@ -23,11 +24,15 @@ class Seat:
         self.agent = checks.one_of("agent", agent, single.possible_agents)
         self.observation_space = single.observation_space(agent)
         self.action_space = single.action_space(agent)
-        self._numbers = {name: i for i, name in enumerate(single.listeners)}
+        self._speakers = {name: i for i, name in enumerate(single.speakers)}
+        self._listeners = {name: i for i, name in enumerate(single.listeners)}
+        self._speaks = agent in self._speakers
         self._batched = checks.flag("batched", batched)
         self._script: ScriptedLanguage | None = None
         if callable(partners):
-            partners = dict.fromkeys(single.listeners if agent == SPEAKER else [SPEAKER], partners)
+            partners = dict.fromkeys(
+                single.listeners if self._speaks else single.speakers, partners
+            )
         # Kept by reference, so that agents that learn together can be added as they are made.
         self._partners = {} if partners is None else partners
         if partners is None:
@@ -41,39 +46,54 @@ class Seat:
         policy = self._partners[name]
         return policy(seen) if self._batched else np.array([policy(one) for one in unstack(seen)])
 
+    def _actions(
+        self, role: dict[str, int], reader: ActionReader, script: Callable[[], Any], own: Any
+    ) -> np.ndarray:
+        """`[copy, agent, entry]` for every agent of one role."""
+        playing = [name for name in dict.fromkeys([*self._partners, self.agent]) if name in role]
+        actions = script() if len(playing) < len(role) else None
+        for name in playing:
+            action = own if name == self.agent else self._play(name, self.observe(name))
+            checked = reader.check(name, action, (self.rounds.n_envs,))
+            actions = checked[:, None].repeat(len(role), axis=1) if actions is None else actions
+            actions[:, role[name]] = checked
+        return np.asarray(actions)
+
+    def _speak(self, own: Any = None) -> None:
+        rounds, speakers = self.rounds, self._speakers
+
+        def script() -> np.ndarray:
+            return self._scripted().say(rounds.deal.targets)[:, None].repeat(len(speakers), axis=1)
+
+        rounds.speak(self._actions(speakers, rounds.single.message_reader, script, own))
+
     def begin(self) -> Observation:
-        rounds = self.rounds
-        for name in self._partners.keys() - self._numbers.keys():
-            checks.one_of("partner", name, rounds.single.possible_agents)
-        rounds.begin()
-        if self.agent != SPEAKER:
-            if SPEAKER in self._partners:
-                rounds.speak(self._play(SPEAKER, rounds.speaker_observations()))
-            else:
-                rounds.speak(self._scripted().say(rounds.deal.targets))
+        for name in self._partners.keys() - self.rounds.single.action_spaces.keys():
+            checks.one_of("partner", name, self.rounds.single.possible_agents)
+        self.rounds.begin()
+        if not self._speaks:
+            self._speak()
         return self.observe()
 
     def observe(self, agent: str | None = None) -> Observation:
-        if (agent := agent or self.agent) == SPEAKER:
+        if (agent := agent or self.agent) in self._speakers:
             return self.rounds.speaker_observations()
-        index = self._numbers[agent]
+        index = self._listeners[agent]
         return copy_of(self.rounds.listener_observations(slice(index, index + 1)), np.s_[:, 0])
 
     def act(self, actions: Any) -> np.ndarray:
         """The agent's rewards."""
-        rounds, numbers = self.rounds, self._numbers
-        if self.agent == SPEAKER:
-            rounds.speak(actions)
-        playing = [name for name in dict.fromkeys([*self._partners, self.agent]) if name in numbers]
-        if len(playing) < len(numbers):
-            answers = self._scripted().answer(rounds.heard, rounds.deal)
-        else:
-            answers = np.empty((*rounds.deal.groups.shape, len(rounds.game.task.answer_sizes)), int)
-        for name in playing:
-            answer = actions if name == self.agent else self._play(name, self.observe(name))
-            checked = rounds.single.answer_reader.check(name, answer, (rounds.n_envs,))
-            answers[:, numbers[name]] = checked
-        outcome = rounds.answer(answers)
-        if self.agent == SPEAKER:
-            return outcome.speaker_reward
-        return outcome.rewarded[:, numbers[self.agent]].astype(np.float32)
+        rounds = self.rounds
+        if rounds.phase == OVER:
+            raise RuntimeError(NO_ROUND)
+        if self._speaks:
+            self._speak(actions)
+
+        def script() -> np.ndarray:
+            return self._scripted().answer(rounds.heard, rounds.deal)
+
+        answers = self._actions(self._listeners, rounds.single.answer_reader, script, actions)
+        spoke, listened = rounds.answer(answers)
+        if self._speaks:
+            return spoke[:, self._speakers[self.agent]]
+        return listened[:, self._listeners[self.agent]].astype(np.float32)

@@ -20,7 +20,7 @@ from emcomm_envs.game import Game
 class SingleAgentEnv(gymnasium.Env):
     """An episode is one step. `partners` map an observation to an action."""
 
-    metadata = {"render_modes": list(RENDER_MODES), "render_fps": 1}  # noqa: RUF012
+    metadata = {"render_modes": list(RENDER_MODES), "render_fps": 1}
 
     def __init__(
         self,

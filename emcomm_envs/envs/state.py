@@ -5,16 +5,22 @@ from gymnasium.spaces import Box
 
 from emcomm_envs.arrays import Array, arange, namespace
 from emcomm_envs.game import Deal, Game
+from emcomm_envs.game.channel import ERASED
 
 SPEAKING, LISTENING, OVER = range(3)
 NO_ROUND = "the round is over or has not begun: call reset() before step()"
+
+
+def _n_messages(game: Game) -> int:
+    return 1 if game.hears_alike else game.audience.size
 
 
 def state_space(game: Game) -> Box:
     target = game.world.views["vector"].parts["vector"]
     rest = (
         2
-        + game.channel.message_length * game.channel.vocab_size
+        + _n_messages(game) * game.channel.message_length * game.channel.vocab_size
+        + game.audience.size * (game.population.size > 1)
         + game.audience.size * (1 + game.task.n_candidates)
     )
     low = np.concatenate([target.low, np.zeros(rest, np.float32)])
@@ -22,17 +28,20 @@ def state_space(game: Game) -> Box:
 
 
 def state_of(game: Game, deal: Deal, phase: int, heard: Array | None) -> Array:
-    """The target, whose turn it is, the message, the groups and the right candidates."""
+    """The target, whose turn it is, what is heard, the groups, right candidates and sources."""
     xp, batch = namespace(deal.targets), tuple(deal.targets.shape[:-1])
     blank = xp.zeros_like(deal.targets[..., :1])
     if heard is None:
-        heard = blank - 1 + 0 * arange(game.channel.message_length, blank)
+        shape = (*batch, _n_messages(game), game.channel.message_length)
+        heard = xp.broadcast_to(blank[..., None] + ERASED, shape)
     places = deal.solutions[..., :1] == arange(game.task.n_candidates, blank)
     parts = [
         game.world.views["vector"](deal.targets)["vector"],
         blank + phase == arange(2, blank),
-        game.channel.one_hot(heard),
+        game.channel.one_hot(heard).reshape((*batch, -1)),
         deal.groups / game.audience.size,
         places.reshape((*batch, game.audience.size * game.task.n_candidates)),
     ]
+    if deal.sources is not None:
+        parts.append(deal.sources / game.population.size)
     return xp.concat([xp.astype(part, xp.float32) for part in parts], axis=-1)

@@ -1,14 +1,14 @@
-"""Who listens, what each listener cares about, and who succeeds together."""
+"""Who listens, what each listener cares about, and how much each counts."""
 
 import itertools
 import math
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from emcomm_envs import checks, noise
-from emcomm_envs.arrays import Array, Table, arange, namespace
+from emcomm_envs import checks
+from emcomm_envs.arrays import Table
+from emcomm_envs.game.groups import listed_sizes
 from emcomm_envs.game.options import GameOptions
 from emcomm_envs.worlds import World
 
@@ -20,56 +20,73 @@ class Audience:
         self.interests = _interests(world, options)
         """For each listener, the indices of the attributes that it cares about."""
         self.size = len(self.interests)
-        self.group_size = checks.whole_number("group_size", options.group_size)
-        if self.group_size > self.size:
-            raise ValueError(f"group_size={self.group_size} is more than n_listeners={self.size}")
         self.cares = np.zeros((self.size, len(world.attributes)), bool)
         for listener, attributes in enumerate(self.interests):
             self.cares[listener, list(attributes)] = True
-        # The smaller last group is filled up with its own last member, which changes no minimum.
-        n_groups = math.ceil(self.size / self.group_size)
-        self._seats = Table(np.arange(n_groups * self.group_size).clip(max=self.size - 1))
+        self.weights = _weights(options.listener_weights, self.size)
+        """Scaled to a mean of 1, or `None` where all count alike."""
 
-    def draw_groups(self, keys: Array) -> Array:
-        """Each listener's group number, `[..., listener]`."""
-        xp = namespace(keys)
-        if self.group_size in (1, self.size):
-            seats = xp.zeros_like(keys)[..., None] + arange(self.size, keys)
-        else:
-            seats = xp.argsort(noise.integers(keys, noise.GROUPS, self.size), axis=-1)
-        return seats // self.group_size
 
-    def worst_in_group(self, scores: Array, groups: Array) -> Array:
-        """For each listener, the lowest score in its group. Gradients reach that member."""
-        if self.group_size == 1:
-            return scores
-        xp = namespace(scores)
-        if self.group_size == self.size:
-            return xp.minimum(scores, xp.min(scores, axis=-1, keepdims=True))
-        members = xp.argsort(groups, axis=-1)[..., self._seats.like(groups)]
-        seated = xp.take_along_axis(scores, members, axis=-1)
-        worst = xp.min(seated.reshape((*scores.shape[:-1], -1, self.group_size)), axis=-1)
-        return xp.take_along_axis(worst, groups, axis=-1)
+def _weights(given: Any, n_listeners: int) -> Table | None:
+    if given is None:
+        return None
+    if not isinstance(given, list) or len(given) != n_listeners:
+        raise ValueError(
+            f"listener_weights must list a number for each of the {n_listeners} listeners, "
+            f"not {given!r:.200}"
+        )
+    weights = np.array([checks.real_number("each of listener_weights", x) for x in given])
+    if not weights.all():
+        raise ValueError("each of listener_weights must be above 0")
+    return Table((weights / weights.mean()).astype(np.float32))
+
+
+def _implied_count(options: GameOptions) -> int | None:
+    """How many listeners the options that describe each of them have."""
+    if options.communication_graph is not None:
+        return len(options.communication_graph[0])
+    if sizes := listed_sizes(options.group_size):
+        return sum(sizes)
+    return len(options.listener_weights) if isinstance(options.listener_weights, list) else None
 
 
 def _interests(world: World, options: GameOptions) -> list[tuple[int, ...]]:
     wanted = options.n_listeners
-    if wanted is not None:
-        wanted = checks.whole_number("n_listeners", wanted, most=MAX_LISTENERS)
+    count = _implied_count(options) if wanted is None else wanted
+    if count is not None:
+        count = checks.whole_number("n_listeners", count, most=MAX_LISTENERS)
     if not isinstance(options.interests, str):
         if options.interest_size is not None:
             raise ValueError("interest_size has no meaning beside explicit lists of interests")
         interests = [_attribute_indices(world, one) for one in _listed(options.interests)]
     elif options.interests == "full" and options.interest_size is None:
-        interests = [tuple(range(len(world.attributes)))] * (wanted or 1)
+        interests = [tuple(range(len(world.attributes)))] * (count or 1)
     else:
         interests = _formation(options.interests, len(world.attributes), options.interest_size)
+    if options.interest_skew is not None:
+        interests = _skewed(interests, options, count)
     if wanted is not None and wanted != len(interests):
         raise ValueError(
             f"n_listeners={wanted} conflicts with interests={options.interests!r}, which makes "
             f"{len(interests)} listeners: leave n_listeners out or set it to {len(interests)}"
         )
     return interests
+
+
+def _skewed(
+    interests: list[tuple[int, ...]], options: GameOptions, count: int | None
+) -> list[tuple[int, ...]]:
+    """Each interest keeps a listener, and the others are shared out by Sainte-Laguë's method."""
+    exponent = checks.real_number("interest_skew", options.interest_skew, 0, 10)
+    if options.interests == "full":
+        raise ValueError("interest_skew has no effect on interests='full'")
+    if count is None or count <= len(interests):
+        raise ValueError(f"interest_skew needs n_listeners above the {len(interests)} interests")
+    ranked = interests[:-1] if options.interests == "mixed" else interests
+    shares, seats = np.arange(1.0, len(ranked) + 1) ** -exponent, np.ones(len(ranked), np.int64)
+    for _ in range(count - len(interests)):
+        seats[np.argmax(shares / (seats + 0.5))] += 1
+    return [ranked[i] for i in np.arange(len(ranked)).repeat(seats)] + interests[len(ranked) :]
 
 
 def _formation(name: str, n_attributes: int, interest_size: int | None) -> list[tuple[int, ...]]:
@@ -90,12 +107,12 @@ def _formation(name: str, n_attributes: int, interest_size: int | None) -> list[
 
 
 def _listed(value: Any) -> list[Any]:
-    if isinstance(value, str) or not isinstance(value, Sequence | np.ndarray) or not len(value):
+    if not isinstance(value, list) or not value:
         raise ValueError(
             "interests must hold a non-empty list of attributes for each listener, "
             f"such as [[0, 1], [2]], but has {value!r}"
         )
-    return list(value)
+    return value
 
 
 def _attribute_indices(world: World, attributes: Any) -> tuple[int, ...]:

@@ -4,13 +4,14 @@ import numpy as np
 from gymnasium.spaces import Discrete, Space
 
 from emcomm_envs import checks, noise
-from emcomm_envs.arrays import Array, Table, arange, namespace, row_ids
+from emcomm_envs.arrays import Array, Table, arange, namespace, places_in, row_ids
 from emcomm_envs.game.audience import Audience
 from emcomm_envs.game.candidates import Rings, look_alikes, most_candidates, spaced_points
 from emcomm_envs.game.options import GameOptions
 from emcomm_envs.game.tasks import Task
 from emcomm_envs.worlds import World
 from emcomm_envs.worlds.splits import ListedSplit, Split
+from emcomm_envs.worlds.views import View
 
 MAX_CANDIDATES = 100_000
 
@@ -19,7 +20,13 @@ class Discriminate(Task):
     """Each listener has its own candidates, which it can all tell apart."""
 
     def __init__(
-        self, world: World, split: Split, audience: Audience, options: GameOptions, split_name: str
+        self,
+        world: World,
+        split: Split,
+        audience: Audience,
+        options: GameOptions,
+        split_name: str,
+        views: list[View],
     ) -> None:
         self._split_name = split_name
         super().__init__(np.ones((audience.size, 1), bool))
@@ -37,25 +44,27 @@ class Discriminate(Task):
                     "in a world too large to list, discrimination needs distractors='random' "
                     "and listeners that care about every attribute"
                 )
-            self._n_slots = int(self._pool.radices.host[0])
-            self._require_room(self._n_slots, "")
+            self._require_room(self._pool.fewest_slots, "")
             return
 
         assert isinstance(split, ListedSplit)
-        items = self._pool.items.host
-        view = world.views[str(options.observation)]
-        appearance = items if world.unfiltered_distractors else view.appearance(items)
+        items, weights = self._pool.items.host, self._pool.weights
+        looks = (
+            [] if world.unfiltered_distractors else [row_ids(v.appearance(items)) for v in views]
+        )
+        seen = options.listener_observation or options.observation
+        skew = f", with zipf={options.zipf}" if options.zipf else ""
         classes = {}
         for interest in dict.fromkeys(audience.interests):
-            classes[interest] = look_alikes(items, appearance, interest)
+            classes[interest] = look_alikes(items, looks, interest)
             names = ", ".join(list(world.attributes)[i] for i in interest)
             self._require_room(
-                most_candidates(classes[interest]),
-                f" for a listener that sees {options.observation!r} and cares about {names}",
+                most_candidates(classes[interest], weights),
+                f" for a listener that sees {seen!r} and cares about {names}{skew}",
             )
-        self._rings = Rings(items, classes, audience.interests, self.n_candidates, hard)
+        self._rings = Rings(items, weights, classes, audience.interests, self.n_candidates, hard)
         self._classes = Table(classes[audience.interests[0]])
-        self._place_in_pool = Table(_places(split.items.host, items))
+        self._place_in_pool = Table(places_in(items, split.items.host))
 
     def _require_room(self, most: int, whom: str) -> None:
         if self.n_candidates > most:
@@ -92,8 +101,9 @@ class Discriminate(Task):
             return chosen, self._pool.rows(drawn[..., None])
         # Distinct slots make distinct items, whatever the rest of their tickets.
         own = tickets[..., None, None, :]
-        slots = (own[..., 0] + spaced_points(bits, self._n_slots, 1, chosen)) % self._n_slots
-        rest = xp.where((arange(count, keys) == chosen)[..., None], own, self._pool.draw(bits))
+        others, n_slots = self._pool.draw_beside(own, bits)
+        slots = (own[..., 0] % n_slots + spaced_points(bits, n_slots, 1, chosen)) % n_slots
+        rest = xp.where((arange(count, keys) == chosen)[..., None], own, others)
         return chosen, self._pool.rows(xp.concat([slots[..., None], rest[..., 1:]], axis=-1))
 
     def action_space(self) -> Space:
@@ -101,10 +111,3 @@ class Discriminate(Task):
 
     def no_channel_accuracy(self) -> np.ndarray:
         return np.full(self._n_listeners, 1 / self.n_candidates)
-
-
-def _places(items: np.ndarray, pool: np.ndarray) -> np.ndarray:
-    if items is pool:
-        return np.arange(len(pool))
-    ids = row_ids(np.concatenate([pool, items]))
-    return np.argsort(ids[: len(pool)])[ids[len(pool) :]]

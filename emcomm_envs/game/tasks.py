@@ -3,7 +3,6 @@
 An answer is a row of integers: one for each attribute, or a single candidate number.
 """
 
-import math
 from abc import ABC, abstractmethod
 
 import numpy as np
@@ -13,6 +12,7 @@ from emcomm_envs.arrays import Array, Table, row_ids
 from emcomm_envs.game.audience import Audience
 from emcomm_envs.worlds import World
 from emcomm_envs.worlds.splits import ListedSplit, Split
+from emcomm_envs.worlds.views import View
 
 
 class Task(ABC):
@@ -49,8 +49,13 @@ class Reconstruct(Task):
         self.answer_sizes = tuple(world.attributes.values())
         self._split = split
         self._interests = audience.interests
-        if isinstance(split, ListedSplit):
-            _require_visible(world, observation, audience.cares.max(axis=0))
+        hidden = _hidden(world, world.view(observation)) & audience.cares.max(axis=0)
+        if hidden.any():
+            names = ", ".join(np.array(list(world.attributes))[hidden])
+            raise ValueError(
+                f"observation={observation!r} does not show {names}, so no listener can "
+                "reconstruct that: change the observation, the interests or the task"
+            )
 
     def pose(self, keys: Array, tickets: Array, targets: Array) -> tuple[Array, None]:
         return targets[..., None, :], None
@@ -59,30 +64,22 @@ class Reconstruct(Task):
         return MultiDiscrete(list(self.answer_sizes))
 
     def no_channel_accuracy(self) -> np.ndarray:
-        best = {interest: self._commonest_share(interest) for interest in set(self._interests)}
+        best = {
+            interest: self._split.commonest_share(interest) for interest in set(self._interests)
+        }
         return np.array([best[interest] for interest in self._interests])
 
-    def _commonest_share(self, interest: tuple[int, ...]) -> float:
-        if isinstance(self._split, ListedSplit):
-            counts = np.bincount(row_ids(self._split.items.host[:, interest]))
-            return float(counts.max() / self._split.size)
-        return 1 / min(math.prod(self.answer_sizes[i] for i in interest), self._split.size)
 
-
-def _require_visible(world: World, observation: str, needed: np.ndarray) -> None:
-    everything = world.split("all")
-    assert isinstance(everything, ListedSplit)
+def _hidden(world: World, view: View) -> np.ndarray:
+    """For each attribute, whether items that look the same can differ in it."""
+    everything, columns = world.split("all"), np.arange(len(world.attributes))
+    if not isinstance(everything, ListedSplit):
+        return np.isin(columns, view.hides)
     items = everything.items.host
-    appearance = world.views[observation].appearance(items)
+    appearance = view.appearance(items)
     if appearance is items:
-        return
+        return columns < 0
     looks = row_ids(appearance)
     twins = np.empty(len(items), np.int64)
     twins[looks] = np.arange(len(items))
-    hidden = (items != items[twins[looks]]).any(axis=0) & needed
-    if hidden.any():
-        names = ", ".join(np.array(list(world.attributes))[hidden])
-        raise ValueError(
-            f"observation={observation!r} does not show {names}, so no listener can reconstruct "
-            "that: change the observation, the interests or the task"
-        )
+    return (items != items[twins[looks]]).any(axis=0)

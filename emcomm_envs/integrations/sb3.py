@@ -74,15 +74,19 @@ class SharedPolicyVecEnv(_GameVecEnv):
         rounds = BatchedGame(Game.create(**options), n_envs, record)
         self._layout = layout = UniformLayout(rounds.single)
         self._shape = (n_envs, len(layout.agents))
+        self._speakers = np.s_[:, : rounds.game.population.size]
+        self._listeners = np.s_[:, rounds.game.population.size :]
         super().__init__(
             rounds, n_envs * self._shape[1], layout.observation_space, layout.action_space
         )
 
     def _observe(self) -> Observation:
         layout, rounds, shared = self._layout, self.rounds, self._layout.blank(self._shape)
-        listeners = np.arange(1, self._shape[1])
-        layout.write(shared, np.s_[:, 0], 0, "speaker", rounds.speaker_observations())
-        layout.write(shared, np.s_[:, 1:], listeners, "listener", rounds.listener_observations())
+        speakers, listeners = np.split(np.arange(self._shape[1]), [self.game.population.size])
+        target = rounds.speaker_observations()
+        for speaker in speakers:
+            layout.write(shared, np.s_[:, speaker], speaker, "speaker", target)
+        layout.write(shared, self._listeners, listeners, "listener", rounds.listener_observations())
         if layout.flat:
             return shared.reshape(self.num_envs, -1)
         return {name: x.reshape(self.num_envs, *x.shape[2:]) for name, x in shared.items()}
@@ -97,11 +101,11 @@ class SharedPolicyVecEnv(_GameVecEnv):
             np.zeros(self._shape, np.float32),
         )
         if self.rounds.phase == SPEAKING:
-            self.rounds.speak(actions[:, 0, self._layout.message_slot])
+            self.rounds.speak(actions[*self._speakers, self._layout.message_slot])
             infos: list[dict] = [{} for _ in range(self.num_envs)]
             return self._observe(), rewards.ravel(), np.zeros(self.num_envs, bool), infos
-        outcome = self.rounds.answer(actions[:, 1:, self._layout.answer_slot])
-        rewards[:, 0], rewards[:, 1:] = outcome.speaker_reward, outcome.rewarded
+        answers = actions[*self._listeners, self._layout.answer_slot]
+        rewards[self._speakers], rewards[self._listeners] = self.rounds.answer(answers)
         return self._ended(self._observe(), rewards.ravel())
 
 

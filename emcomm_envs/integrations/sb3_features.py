@@ -54,12 +54,16 @@ class _ImageNetwork(nn.Module):
         )
 
 
+_NETWORKS: dict[str, Any] = {"nodes": _GraphNetwork, "image": _ImageNetwork}
+
+
 class _RoleFeatures(nn.Module):
     def __init__(self, example: dict[str, Tensor], size: int) -> None:
         super().__init__()
         self.size = size
-        network: Any = _GraphNetwork if "nodes" in example else _ImageNetwork
-        self.items = network(example, size) if example.keys() & set(_ITEM_PARTS) else None
+        networks = [kind(example, size) for name, kind in _NETWORKS.items() if name in example]
+        self.items = networks[0] if networks else None
+        self.second_view = networks[1] if len(networks) > 1 else None
         hears = self.items is not None and "message" in example
         self.message = nn.Linear(example["message"].shape[1], size) if hears else None
 
@@ -67,12 +71,14 @@ class _RoleFeatures(nn.Module):
         features = [part for name, part in parts.items() if name not in _ITEM_PARTS]
         if self.items is None:
             return torch.cat(features, dim=1)
-        items = self.items(parts).view(len(features[0]), -1, self.size)
+        items = self.items(parts) + (self.second_view(parts) if self.second_view else 0)
+        items = items.view(len(features[0]), -1, self.size)
         if self.message is None:
             return torch.cat([*features, items.flatten(1)], dim=1)
         # A listener gets how well each candidate fits, which a plain network finds only slowly.
         fits = (items @ self.message(parts["message"])[..., None])[..., 0]
-        return torch.cat([parts["turn"], fits - fits.mean(1, keepdim=True)], dim=1)
+        plain = [parts["message"], parts["vector"]] if "vector" in parts else []
+        return torch.cat([parts["turn"], fits - fits.mean(1, keepdim=True), *plain], dim=1)
 
 
 class ItemFeatures(BaseFeaturesExtractor):

@@ -37,7 +37,7 @@ class TorchRLEnv(EnvBase):
         )
         self.game, self.recorder = self.rounds.game, self.rounds.recorder
         single, self._return_state = self.rounds.single, return_state
-        self.group_map = {"speaker": single.possible_agents[:1], "listener": single.listeners}
+        self.group_map = {"speaker": single.speakers, "listener": single.listeners}
         self._shapes = {group: (n_envs, len(names)) for group, names in self.group_map.items()}
 
         def by_group(parts: Any, **shared: Any) -> Composite:
@@ -73,11 +73,11 @@ class TorchRLEnv(EnvBase):
 
     def _step(self, tensordict: TensorDict) -> TensorDict:
         if self.rounds.phase == SPEAKING:
-            self.rounds.speak(tensordict["speaker", "action"][:, 0])
+            self.rounds.speak(tensordict["speaker", "action"])
             rewards = {g: torch.zeros(s, device=self.device) for g, s in self._shapes.items()}
         else:
-            outcome = self.rounds.answer(tensordict["listener", "action"])
-            rewards = {"speaker": outcome.speaker_reward[:, None], "listener": outcome.rewarded}
+            earned = self.rounds.answer(tensordict["listener", "action"])
+            rewards = dict(zip(self.group_map, earned, strict=True))
         return self._situation(rewards)
 
     def _situation(self, rewards: dict[str, Any]) -> TensorDict:
@@ -107,7 +107,10 @@ class TorchRLEnv(EnvBase):
         if isinstance(seen, dict):
             parts = {name: self._tensors(part, shape, add_axis) for name, part in seen.items()}
             return TensorDict(parts, shape, self.device)
-        return torch.as_tensor(seen[:, None] if add_axis else seen)
+        tensor = torch.as_tensor(seen)
+        if not add_axis:
+            return tensor
+        return tensor[:, None].expand(*shape, *tensor.shape[1:]).contiguous()
 
 
 def _spec(space: Any, batch: tuple[int, ...]) -> Any:

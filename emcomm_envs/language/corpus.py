@@ -150,7 +150,7 @@ class Corpus:
 
     def script_scores(self) -> dict[str, float]:
         """TopSim against each of the world's item scripts, if it has any."""
-        scripts = WORLDS.get(self.world or "", World).scripts(self.meanings)
+        scripts = WORLDS.get(self.world or "", World).scripts(self.meanings, self.world_options)
         return {
             f"topsim/{name}": sampled_topsim(script, self.said).value
             for name, script in scripts.items()

@@ -10,12 +10,20 @@ import numpy as np
 import pandas as pd
 
 from emcomm_envs import checks
-from emcomm_envs.language.cells import distinct_cells, parse_attribute, parse_messages
 from emcomm_envs.language.corpus import Corpus
-from emcomm_envs.language.tables import read_table, same_name
+from emcomm_envs.language.message_cells import parse_messages
 from emcomm_envs.language.writing import FORMAT_VERSION, as_text, details_path
 from emcomm_envs.metrics.inputs import Messages
 from emcomm_envs.storage import parse_versioned
+from emcomm_envs.tables.cells import parse_attribute
+from emcomm_envs.tables.columns import (
+    find_column,
+    find_columns,
+    require_attribute,
+    require_single,
+    without_blanks,
+)
+from emcomm_envs.tables.files import as_table
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
@@ -53,22 +61,17 @@ def read_groups(source: Source, by: Sequence[str], **given: Any) -> dict[tuple[A
     checks.known_options(given, [field.name for field in fields(ReadOptions)])
     options = ReadOptions(**given)
     saved: dict[str, Any] = {}
-    if isinstance(source, pd.DataFrame):
-        table = source.set_axis(np.arange(len(source)) + 1).rename(columns=str)
-    else:
-        table = read_table(Path(source), options.message, options.sheet)
-        if (beside := details_path(Path(source))).is_file():
-            saved = parse_versioned(beside.read_text(encoding="utf-8"), beside, FORMAT_VERSION)
-    table = _without_blanks(table, keep_lone_blanks=bool(saved))
-    message = _column(table, options.message, "--message")
-    groups = [_column(table, name, "--group-by") for name in _names(by)]
+    table = as_table(source, options.message, options.sheet, "--message")
+    if not isinstance(source, pd.DataFrame) and (beside := details_path(Path(source))).is_file():
+        saved = parse_versioned(beside.read_text(encoding="utf-8"), beside, FORMAT_VERSION)
+    table = without_blanks(table, "messages", keep_lone_blanks=bool(saved))
+    message = find_column(table, options.message, "--message")
+    groups = find_columns(table, by, "--group-by")
     if options.meanings is None:
         attributes = [name for name in table if name not in (message, *groups)]
     else:
-        attributes = [_column(table, name, "--meanings") for name in _names(options.meanings)]
-    for name in (message, *groups, *attributes):
-        if list(table).count(name) > 1:
-            raise ValueError(f"two columns are called {name!r}: rename one")
+        attributes = find_columns(table, options.meanings, "--meanings")
+    require_single(table, [message, *groups, *attributes])
     # Details are ours only while the file still has the columns that we wrote.
     ours = bool(saved) and attributes == [as_text(name) for name in saved["attribute_names"]]
 
@@ -78,7 +81,7 @@ def read_groups(source: Source, by: Sequence[str], **given: Any) -> dict[tuple[A
     said = parse_messages(table[message], symbols, case)
     if not ours and not said.lengths.any():
         raise ValueError(f"the column {message!r} is empty: name the messages with --message")
-    texts = [_column(table, name, "--text") for name in _names(options.text)]
+    texts = find_columns(table, options.text, "--text")
     names: list[str] = []
     columns = []
     for i, name in enumerate(attributes):
@@ -87,7 +90,7 @@ def read_groups(source: Source, by: Sequence[str], **given: Any) -> dict[tuple[A
         cells = table[name].str.removeprefix("'") if textual else table[name]
         values = parse_attribute(cells, case, textual or name in texts)
         if options.meanings is None and not ours and len(attributes) > 1:
-            _require_attribute(name, values)
+            require_attribute(name, values)
         width = values.shape[1]
         names += [label] if width == 1 else [f"{label}_{j}" for j in range(width)]
         columns.append(values if values.dtype.kind in "iuf" else values.astype(object))
@@ -103,51 +106,6 @@ def read_groups(source: Source, by: Sequence[str], **given: Any) -> dict[tuple[A
     )
     members = sorted(keys.groupby(groups, sort=False).indices.values(), key=lambda rows: rows[0])
     return {tuple(keys.iloc[rows[0]].tolist()): corpus.take(rows) for rows in members}
-
-
-def _names(names: Sequence[str]) -> Sequence[str]:
-    return [names] if isinstance(names, str) else names
-
-
-def _without_blanks(table: pd.DataFrame, keep_lone_blanks: bool) -> pd.DataFrame:
-    """Drop empty rows, repeats of the header, and columns with no name, such as an index."""
-    table = table.loc[:, [bool(name) and not name.startswith("Unnamed: ") for name in table]]
-    blank, repeated = np.ones(len(table), bool), np.full(len(table), table.shape[1] > 1)
-    for i, name in enumerate(table):
-        rows = np.flatnonzero(blank | repeated)
-        index, cells = distinct_cells(table.iloc[rows, i])
-        blank[rows] &= np.array([cell == "" for cell in cells], bool)[index]
-        repeated[rows] &= np.array([cell == name for cell in cells], bool)[index]
-    if keep_lone_blanks and table.shape[1] == 1:
-        return table  # there, a blank row is an empty message
-    if (blank | repeated).all():
-        raise ValueError("there are no messages to read")
-    return table[~(blank | repeated)]
-
-
-def _column(table: pd.DataFrame, wanted: str, flag: str) -> str:
-    matches = [name for name in table if name == wanted] or [
-        name for name in table if same_name(name, wanted)
-    ]
-    if len(set(matches)) != 1:
-        raise ValueError(
-            f"{'several columns are' if matches else 'no column is'} called {wanted!r}: "
-            f"give {flag} a name from {list(table)[:50]}"
-        )
-    return str(matches[0])
-
-
-def _require_attribute(name: str, values: np.ndarray) -> None:
-    """A trial number or a timestamp, taken for an attribute, would change every score."""
-    column = values[:, 0]
-    if (
-        values.shape[1] == 1
-        and column.dtype.kind != "f"
-        and 8 < len(pd.unique(column)) == len(column)
-    ):
-        raise ValueError(
-            f"{name!r} is different in every row, like an id: name the attributes with --meanings"
-        )
 
 
 def _eos(eos: str | int | None, said: Messages) -> Any:

@@ -8,9 +8,9 @@ import numpy as np
 
 from emcomm_envs import checks
 from emcomm_envs.arrays import Array, row_ids, to_numpy
-from emcomm_envs.game import Game, Outcome
+from emcomm_envs.game import Deal, Game, Outcome
 from emcomm_envs.language.corpus import Corpus
-from emcomm_envs.language.rounds import Rounds
+from emcomm_envs.language.rounds import Rounds, language_scores
 
 _PENDING_ROUNDS = 1024
 _DEFAULT_WINDOW = 100_000
@@ -28,16 +28,20 @@ class Recorder:
 
     def __init__(self, game: Game, window: int | None = None, max_items: int | None = None) -> None:
         self.game = game
-        sizes = (max(game.world.attributes.values()), game.channel.vocab_size)
-        self._dtypes = [
-            *(np.min_scalar_type(-size) for size in (*sizes, max(game.task.answer_sizes))),
-            np.dtype(bool),
-            np.dtype(bool),
+        listeners, length = game.audience.size, game.channel.message_length
+        speakers, answer_sizes = game.population.size, game.task.answer_sizes
+        columns = [  # each field of `Rounds`: how many values it can take, and how many it holds
+            (max(game.world.attributes.values()), len(game.world.attributes)),
+            (game.channel.vocab_size, speakers * length),
+            (max(answer_sizes), listeners * len(answer_sizes)),
+            *[(None, listeners)] * 2,
+            *[(game.channel.vocab_size, listeners * length)] * (not game.hears_alike),
+            *[(speakers, listeners)] * (speakers > 1),
         ]
-        listeners = game.audience.size
-        answers = listeners * len(game.task.answer_sizes)
-        widths = (len(game.world.attributes), game.channel.message_length, answers, listeners * 2)
-        round_bytes = 8 + sum(w * t.itemsize for w, t in zip(widths, self._dtypes, strict=False))
+        self._dtypes = [np.min_scalar_type(-size if size else False) for size, _ in columns]
+        round_bytes = 8 + sum(
+            w * t.itemsize for (_, w), t in zip(columns, self._dtypes, strict=True)
+        )
         fitting = max(_DEFAULT_BYTES // round_bytes, 1)
         window = min(_DEFAULT_WINDOW, fitting) if window is None else window
         max_items = min(1_000_000, fitting) if max_items is None else max_items
@@ -55,17 +59,31 @@ class Recorder:
         self._latest: list[_Timed] = []
 
     def add_round(
-        self, item: np.ndarray, message: np.ndarray, answers: np.ndarray, outcome: Outcome
+        self, deal: Deal, said: Array, heard: Array, answers: Array, outcome: Outcome
     ) -> None:
         self.n_rounds += 1
-        self._pending.append((time.time_ns(), item, message, answers, *outcome))
+        self._pending.append(
+            (
+                time.time_ns(),
+                deal.targets,
+                said,
+                answers,
+                outcome[0],
+                outcome[1],
+                heard,
+                deal.sources,
+            )
+        )
         if len(self._pending) >= _PENDING_ROUNDS:
             self._flush()
 
-    def add_batch(self, items: Array, messages: Array, answers: Array, outcome: Outcome) -> None:
+    def add_batch(
+        self, deal: Deal, said: Array, heard: Array, answers: Array, outcome: Outcome
+    ) -> None:
         self._flush()
-        self.n_rounds += len(items)
-        self._store(np.full(len(items), time.time_ns()), (items, messages, answers, *outcome))
+        self.n_rounds += len(said)
+        columns = (deal.targets, said, answers, *outcome[:2], heard, deal.sources)
+        self._store(np.full(len(said), time.time_ns()), columns)
 
     def _flush(self) -> None:
         if self._pending:
@@ -74,7 +92,7 @@ class Recorder:
             self._store(np.array(times), columns)
 
     def _store(self, times: np.ndarray, columns: Iterable[Any]) -> None:
-        arrays = (to_numpy(c).astype(t) for c, t in zip(columns, self._dtypes, strict=True))
+        arrays = (to_numpy(c).astype(t) for c, t in zip(columns, self._dtypes, strict=False))
         self._fresh.append((times, Rounds(*arrays)))
         self._n_fresh += len(times)
         # Waiting for as many rounds as are kept makes compaction cost a constant for each round.
@@ -107,14 +125,22 @@ class Recorder:
             )
         return _last(self._recent[0], window)[1]
 
-    def corpus(self, window: int | None = None) -> Corpus:
-        rounds = self.rounds(window)
-        return Corpus.of_game(self.game, rounds.items.astype(np.int64), rounds.messages)
+    def corpus(self, window: int | None = None, speaker: int | None = None) -> Corpus:
+        """What a speaker said. Its number is needed where there are several."""
+        return self.rounds(window).corpus(self.game, speaker)
+
+    def heard(self, window: int | None = None, listener: int = 0) -> Corpus:
+        """What reached a listener, with −1 for an erased symbol."""
+        return self.rounds(window).corpus_heard(self.game, listener)
 
     def scores(self, window: int | None = None) -> dict[str, float]:
         """Success and the language's scores, over the rounds that `rounds` returns."""
-        corpus = self.corpus(window)
-        return self.rounds(window).success(self.game) | corpus.scores() | {"n_items": len(corpus)}
+        rounds = played = self.rounds(window)
+        if self.game.options.zipf and window is None:
+            # Counting each item once would pit rare targets against common distractors.
+            played = self.rounds(self.window)
+        language = language_scores(rounds.corpora(self.game))
+        return played.success(self.game) | language | {"n_items": len(rounds.items)}
 
     @staticmethod
     def merged(recorders: Iterable["Recorder"]) -> "Recorder":

@@ -81,14 +81,19 @@ def _hamming(codes: np.ndarray) -> Pairs:
     return Pairs(block, np.arange(width + 1.0))
 
 
+def as_words(messages: Messages) -> list[Any]:
+    """In the form that rapidfuzz reads fastest: strings, unless the symbols outnumber letters."""
+    (count, width), lengths = messages.codes.shape, messages.lengths.tolist()
+    if len(messages.symbols) >= 0xD800:
+        return [row[:length] for row, length in zip(messages.codes.tolist(), lengths, strict=True)]
+    text = messages.codes.clip(0).astype("<u4").tobytes().decode("utf-32-le")
+    return [text[i * width : i * width + lengths[i]] for i in range(count)]
+
+
 def _edit(messages: Messages, name: str) -> Pairs:
     lengths = messages.lengths
     longest = int(lengths.max())
-    words: list[Any] = [
-        row[:length] for row, length in zip(messages.codes.tolist(), lengths.tolist(), strict=True)
-    ]
-    if len(messages.symbols) < 0xD800:  # rapidfuzz reads strings several times faster than lists
-        words = ["".join(map(chr, word)) for word in words]
+    words = as_words(messages)
 
     def edits(rows: slice, columns: slice) -> np.ndarray:
         dtype = np.min_scalar_type(longest)

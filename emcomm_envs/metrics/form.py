@@ -9,8 +9,9 @@ from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cpdist
 
 from emcomm_envs import checks
+from emcomm_envs.metrics.distances import as_words
 from emcomm_envs.metrics.information import whole_messages
-from emcomm_envs.metrics.inputs import PAD, as_messages, undefined
+from emcomm_envs.metrics.inputs import PAD, Messages, as_messages, undefined
 from emcomm_envs.metrics.topographic import centred
 
 
@@ -65,13 +66,17 @@ def speaker_agreement(languages: Sequence[Any], eos: Hashable | None = None) -> 
 
     Each language holds one speaker's messages for the same items, in the same order.
     """
-    spoken = [as_messages(messages, eos).tolist() for messages in languages]
-    if len(spoken) < 2 or len(set(map(len, spoken))) > 1 or not spoken[0]:
+    spoken = [as_messages(messages, eos) for messages in languages]
+    if len(spoken) < 2 or len(set(map(len, spoken))) > 1 or not len(spoken[0]):
         raise ValueError("agreement needs two or more speakers, each with a message for every item")
-    together = as_messages([message for messages in spoken for message in messages])
-    coded = [[code for code in row if code != PAD] for row in together.codes.tolist()]
-    size = len(spoken[0])
-    speakers = [coded[start : start + size] for start in range(0, len(coded), size)]
+    shared: dict[Hashable, int] = {}
+    renumbered = [
+        [shared.setdefault(x, len(shared)) for x in one.symbols.tolist()] for one in spoken
+    ]
+    speakers = [
+        as_words(Messages(np.array([*numbers, PAD])[one.codes], np.arange(len(shared))))
+        for one, numbers in zip(spoken, renumbered, strict=True)
+    ]
     scorer = Levenshtein.normalized_similarity
     pairs = combinations(speakers, 2)
-    return float(np.mean([cpdist(*pair, scorer=scorer, dtype=np.float64) for pair in pairs]))
+    return float(np.mean([cpdist(*pair, scorer=scorer, dtype=np.float64).mean() for pair in pairs]))

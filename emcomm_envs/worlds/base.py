@@ -6,21 +6,22 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from emcomm_envs import checks
 from emcomm_envs.worlds.splits import Split
-from emcomm_envs.worlds.views import View
+from emcomm_envs.worlds.views import JointView, View
 
 
 class World(ABC):
     """What there is to talk about. An item is a row with one integer for each attribute."""
 
     name: ClassVar[str]
-    defaults: ClassVar[Mapping[str, Any]] = {}
+    defaults: Mapping[str, Any] = {}
     """Game options that differ from the one-to-many paper's."""
     splits: ClassVar[tuple[str, ...]] = ("train", "test", "all")
     tasks: ClassVar[tuple[str, ...]] = ("reconstruct", "discriminate")
     language_split: ClassVar[str] = "all"
     """The items whose messages make up a trained language."""
-    attribute_groups: ClassVar[Mapping[str, tuple[str, ...]]] = {}
+    attribute_groups: Mapping[str, tuple[str, ...]] = {}
     """Names that stand for several attributes in `interests`."""
 
     attributes: Mapping[str, int]
@@ -38,6 +39,12 @@ class World(ABC):
     def split(self, name: str) -> Split:
         """The items of one of `splits`."""
 
+    def view(self, observation: Any) -> View:
+        """One of `views`, or several joined by `+`."""
+        names = observation.split("+") if isinstance(observation, str) else [observation]
+        views = [self.views[checks.one_of("observation", name, self.views)] for name in names]
+        return views[0] if len(views) == 1 else JointView(views)
+
     def describe(self, item: np.ndarray) -> str:
         return " ".join(map(str, item))
 
@@ -46,7 +53,7 @@ class World(ABC):
         return self.views["image"](item[None])["image"][0] if "image" in self.views else None
 
     @staticmethod
-    def scripts(items: np.ndarray) -> dict[str, np.ndarray]:
+    def scripts(items: np.ndarray, options: Mapping[str, Any]) -> dict[str, np.ndarray]:
         """Other descriptions of the items to measure TopSim against, by name."""
         return {}
 

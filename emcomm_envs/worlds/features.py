@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Box
@@ -88,7 +88,7 @@ class FeaturesWorld(World):
     language_split = "test"
     splits = ("train", "validation", "test", "all")
     tasks = ("discriminate",)
-    defaults: ClassVar[Mapping[str, Any]] = {
+    defaults = {
         "task": "discriminate",
         "n_candidates": 1000,
         "message_length": 10,

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+from typing import Any
 
 import numpy as np
 
@@ -19,8 +20,10 @@ _WALL_DISTANCE = 4.0
 class ScenesWorld(FactorWorld):
     name = "scenes"
 
-    def __init__(self, test_fraction: float = 0.1, split_seed: int = 0) -> None:
-        super().__init__(_render_all(), test_fraction, split_seed)
+    def __init__(
+        self, test_fraction: float | None = None, split_seed: int = 0, hold_out: Any = None
+    ) -> None:
+        super().__init__(_render_all(), test_fraction, split_seed, hold_out)
 
 
 @functools.cache

@@ -29,8 +29,9 @@ class Shapes3dWorld(FactorWorld):
     def __init__(
         self,
         data: str | os.PathLike[str] | None = None,
-        test_fraction: float = 0.1,
+        test_fraction: float | None = None,
         split_seed: int = 0,
+        hold_out: Any = None,
     ) -> None:
         seed = checks.whole_number("split_seed", split_seed, 0, noise.MAX_SEED)
         hues = [
@@ -45,7 +46,10 @@ class Shapes3dWorld(FactorWorld):
                 f"there is no file {path}: run `emcomm download shapes3d`, or pass data="
             )
         super().__init__(
-            _read(path, path.stat().st_mtime_ns, tuple(rows.tolist())), test_fraction, seed
+            _read(path, path.stat().st_mtime_ns, tuple(rows.tolist())),
+            test_fraction,
+            seed,
+            hold_out,
         )
         self.options = {**self.options, "data": None if data is None else os.path.abspath(data)}
 

@@ -1,7 +1,7 @@
 """How items look to an agent."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 import numpy as np
@@ -11,9 +11,13 @@ from emcomm_envs.arrays import Array, Table, namespace
 
 
 class View(ABC):
-    kind: Literal["vector", "image", "graph"]
+    kind: Literal["vector", "image", "graph", "joint"]
     parts: dict[str, Box]
     """The arrays that show one item."""
+    hides: tuple[int, ...] = ()
+    """The attributes that it does not show, where the world is too large to find that out."""
+    padded = False
+    """Whether graphs may have absent nodes."""
 
     @abstractmethod
     def __call__(self, rows: Array) -> dict[str, Array]:
@@ -39,3 +43,23 @@ class OneHotView(View):
         xp = namespace(rows)
         hot = rows[..., self._attribute.like(rows)] == self._value.like(rows)
         return {"vector": xp.astype(hot, xp.float32)}
+
+
+class JointView(View):
+    """Several views of the same item, side by side."""
+
+    kind = "joint"
+
+    def __init__(self, views: Sequence[View]) -> None:
+        self._views = views
+        self.parts = {name: part for view in views for name, part in view.parts.items()}
+        if len(self.parts) < sum(len(view.parts) for view in views):
+            raise ValueError("an observation can join only views of different kinds")
+        self.hides = tuple(set.intersection(*(set(view.hides) for view in views)))
+        self.padded = any(view.padded for view in views)
+
+    def __call__(self, rows: Array) -> dict[str, Array]:
+        return {name: part for view in self._views for name, part in view(rows).items()}
+
+    def appearance(self, rows: np.ndarray) -> np.ndarray:
+        return np.hstack([view.appearance(rows) for view in self._views])

@@ -1,4 +1,4 @@
-"""What the wrappers that change spaces share."""
+"""What the wrappers share."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -11,7 +11,16 @@ from emcomm_envs import checks
 from emcomm_envs.envs.observations import Observation
 
 
-class ReshapingWrapper(BaseParallelWrapper):
+class Forwarding:
+    """Makes PettingZoo's wrappers, which hand unknown names on to their env, safe to unpickle."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "env":  # only missing while unpickling, where looking inside would never end
+            raise AttributeError(name)
+        return super().__getattr__(name)  # type: ignore[misc]
+
+
+class ReshapingWrapper(Forwarding, BaseParallelWrapper):
     env: Any
 
     def __init__(self, env: Any) -> None:
@@ -61,8 +70,3 @@ class ReshapingWrapper(BaseParallelWrapper):
     def step(self, actions: Mapping[str, Any]) -> Any:
         observations, *rest = self.env.step(self._on_turn(actions))
         return self._observations(observations), *rest
-
-    def __getattr__(self, name: str) -> Any:
-        if name == "env":  # only missing while unpickling, where looking inside would never end
-            raise AttributeError(name)
-        return super().__getattr__(name)

@@ -9,9 +9,10 @@ from emcomm_envs.envs.registration import game_env_of
 from emcomm_envs.language.corpus import Corpus
 from emcomm_envs.language.recorder import Recorder
 from emcomm_envs.language.rounds import Rounds
+from emcomm_envs.wrappers.base import Forwarding
 
 
-class RecordMessages:
+class RecordMessages(Forwarding):
     """Records each round's item, message, answers and rewards. Wraps parallel and AEC envs."""
 
     def __new__(cls, env: Any = None, *args: Any, **kwargs: Any) -> Any:
@@ -30,16 +31,16 @@ class RecordMessages:
         """Scores of the latest message for each item, or of the last `window` rounds."""
         return self.recorder.scores(window)
 
-    def corpus(self, window: int | None = None) -> Corpus:
-        return self.recorder.corpus(window)
+    def corpus(self, window: int | None = None, speaker: int | None = None) -> Corpus:
+        """What a speaker said. Its number is needed where there are several."""
+        return self.recorder.corpus(window, speaker)
+
+    def heard(self, window: int | None = None, listener: int = 0) -> Corpus:
+        """What reached a listener, with −1 for an erased symbol."""
+        return self.recorder.heard(window, listener)
 
     def rounds(self, window: int | None = None) -> Rounds:
         return self.recorder.rounds(window)
-
-    def __getattr__(self, name: str) -> Any:
-        if name == "env":  # only missing while unpickling, where looking inside would never end
-            raise AttributeError(name)
-        return super().__getattr__(name)  # type: ignore[misc]
 
 
 class _RecordParallel(RecordMessages, BaseParallelWrapper):

@@ -8,10 +8,13 @@ from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete, Space, Tuple, f
 
 from emcomm_envs.envs.actions import ActionReader
 from emcomm_envs.envs.observations import Observation
-from emcomm_envs.envs.parallel import SPEAKER
 from emcomm_envs.wrappers.base import ReshapingWrapper
 
 _ROLES = ("speaker", "listener")
+
+
+def _listens(agent: str) -> bool:
+    return agent.startswith("listener")
 
 
 class UniformLayout:
@@ -20,7 +23,8 @@ class UniformLayout:
 
     def __init__(self, env: Any) -> None:
         self.agents = env.possible_agents
-        self._seen = dict(zip(_ROLES, map(env.observation_space, self.agents), strict=False))
+        one_of_each = self.agents[0], self.agents[-1]
+        self._seen = dict(zip(_ROLES, map(env.observation_space, one_of_each), strict=True))
         self.flat = isinstance(self._seen["speaker"], Box)
         boxes: dict[str, Any] = {"agent": Box(0, 1, (len(self.agents),), np.float32)}
         for role, space in self._seen.items():
@@ -34,7 +38,7 @@ class UniformLayout:
             ends = np.cumsum([box.shape[0] for box in boxes.values()]).tolist()
             self._slots = dict(zip(boxes, map(slice, [0, *ends], ends), strict=False))
 
-        spaces = [env.action_space(agent) for agent in self.agents[:2]]
+        spaces = [env.action_space(agent) for agent in one_of_each]
         self.sizes = [
             np.ravel(space.n if isinstance(space, Discrete) else space.nvec) for space in spaces
         ]
@@ -85,11 +89,11 @@ class UniformSpaces(ReshapingWrapper):
 
     def _observation(self, agent: str, inner: Observation) -> Observation:
         shared, number = self._layout.blank(()), self._layout.agents.index(agent)
-        self._layout.write(shared, ..., number, _ROLES[agent != SPEAKER], inner)
+        self._layout.write(shared, ..., number, _ROLES[_listens(agent)], inner)
         return shared
 
     def _action(self, agent: str, outer: Any) -> Any:
         layout, action = self._layout, self._reader.check(agent, outer)
         if isinstance(layout.action_space, Discrete):
-            return (action % layout.sizes[agent != SPEAKER])[0]
-        return action[layout.message_slot if agent == SPEAKER else layout.answer_slot]
+            return (action % layout.sizes[_listens(agent)])[0]
+        return action[layout.answer_slot if _listens(agent) else layout.message_slot]

@@ -1,9 +1,20 @@
 """Small configurations that between them take every branch of the training step."""
 
+from dataclasses import replace
+
 from emcomm_baselines import preset
 
 SMALL = {"hidden_size": 24, "batch_size": 64, "device": "cpu"}
 GRID = {"hidden_size": 12, "batch_size": 6, "item_embedding": 10, "device": "cpu"}
+POPULATION = {
+    "communication_graph": [[1, 1, 0, 2, 1], [0, 1, 1, 1, 0]],
+    "group_size": [3, 2],
+    "group_reward": "majority",
+    "group_rounds": 3,
+    "listener_weights": [1.0, 2.0, 3.0, 1.0, 1.0],
+}
+NOISE = {"substitution": 0.3, "erasure": 0.2, "permutation": 0.5}
+RICH = {"grid_size": 3, "n_entities": [1, 3], "n_colours": 3, "n_sizes": 2}
 
 CASES = {
     "paper": preset("attributes", **SMALL),
@@ -24,7 +35,25 @@ CASES = {
         "attributes", **SMALL, task="discriminate", n_listeners=2, shared_candidates=True
     ),
     "scenes": preset("scenes", **SMALL, test_fraction=0.985, cross_entropy_weight=0.4),
+    "population": preset("attributes", **SMALL, **POPULATION, eos=True, length_cost=0.1),
+    "soft-population": preset("grid", **GRID, **POPULATION, vocab_size=4, length_cost=0.1),
+    "noise": preset("attributes", **SMALL, **NOISE, vocab_size=3, n_listeners=2, zipf=1),
+    "noise-eos": preset("attributes", **SMALL, **NOISE, vocab_size=5, eos=True, n_speakers=2),
+    "soft-noise": preset("grid", **GRID, **NOISE, vocab_size=4, n_listeners=2, zipf=0.5),
+    "padded": preset("grid", **GRID, **RICH, listener_observation="graph-functor"),
+    "two-views": preset("grid", **GRID, observation="image", listener_observation="graph-leaves"),
 }
+
+MODULE_CASES = {
+    "lstm": replace(
+        CASES["noise-eos"], speaker_network="lstm", listener_network="lstm", n_layers=2
+    ),
+    "transformer": replace(
+        CASES["soft-population"], speaker_network="transformer", listener_network="transformer"
+    ),
+    "joint": replace(CASES["padded"], observation="image+graph-edge+vector"),
+}
+"""These have no plain twin."""
 
 TINY = preset(
     "attributes",

@@ -8,7 +8,7 @@ import emcomm_envs
 from emcomm_baselines import RunFolder, load_listeners, load_speaker, preset, train, train_seeds
 from emcomm_baselines.checkpoints import Checkpoint
 from emcomm_baselines.training.learner import Learner
-from tests.baselines.cases import CASES, TINY
+from tests.baselines.cases import CASES, MODULE_CASES, TINY
 from tests.oracle import assert_same_gradients
 
 pytestmark = pytest.mark.cuda
@@ -23,7 +23,9 @@ def exact_convolutions(monkeypatch):
     monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
 
 
-@pytest.mark.parametrize("case", ["groups", "discriminate", "edge"])
+@pytest.mark.parametrize(
+    "case", ["groups", "discriminate", "edge", "population", "soft-noise", "padded"]
+)
 def test_cuda_deals_the_same_rounds_as_numpy(case):
     game = CASES[case].game()
     dealt = game.deal(7, torch.arange(500, device="cuda"))
@@ -36,7 +38,7 @@ def test_gradients_equal_plain_pytorch(case):
     assert_same_gradients(on_cuda(CASES[case]))
 
 
-@pytest.mark.parametrize("case", ["groups", "eos", "edge", "image"])
+@pytest.mark.parametrize("case", ["groups", "eos", "edge", "image", "noise-eos", "padded"])
 def test_a_step_reads_nothing_from_the_device(case):
     learner = Learner(on_cuda(CASES[case]), CASES[case].game(), [0, 1])
     learner.capture = False
@@ -50,7 +52,7 @@ def test_a_step_reads_nothing_from_the_device(case):
 
 
 @pytest.mark.parametrize("compiled", [False, True])
-@pytest.mark.parametrize("case", ["groups", "edge"])
+@pytest.mark.parametrize("case", ["groups", "edge", "population", "soft-noise"])
 def test_captured_steps_equal_eager_ones_across_a_reset(case, compiled):
     eager = Learner(on_cuda(CASES[case]), CASES[case].game(), [0, 1])
     eager.capture = False
@@ -61,6 +63,16 @@ def test_captured_steps_equal_eager_ones_across_a_reset(case, compiled):
                 learner.reset_listener(0)
             learner.step()
         torch.testing.assert_close(captured.figures, eager.figures, atol=2e-3, rtol=2e-3)
+
+
+@pytest.mark.parametrize("case", MODULE_CASES)
+def test_other_agents_take_the_same_steps_as_on_a_cpu(case):
+    configs = MODULE_CASES[case], on_cuda(MODULE_CASES[case])
+    learners = [Learner(config, config.game(), [0, 1]) for config in configs]
+    for learner in learners * 2:
+        learner.step()
+    figures = (learner.figures for learner in learners)
+    torch.testing.assert_close(*figures, atol=1e-2, rtol=1e-2, check_device=False)
 
 
 def test_a_captured_run_resumes_with_its_reset_schedule(tmp_path):

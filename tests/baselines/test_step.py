@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from emcomm_baselines.training.learner import Learner
-from tests.baselines.cases import CASES
+from tests.baselines.cases import CASES, MODULE_CASES
 from tests.oracle import assert_same_gradients, batch_at, plain_loss, plain_twin
 
 
@@ -34,12 +34,13 @@ def test_several_steps_equal_plain_adam_with_running_baselines():
         torch.testing.assert_close(pick(ours), theirs, atol=2e-5, rtol=0)
 
 
-@pytest.mark.parametrize("case", ["groups", "edge", "image"])
+@pytest.mark.parametrize("case", ["groups", "edge", "image", "population", "padded", *MODULE_CASES])
 def test_a_seed_is_untouched_by_its_companions(case):
-    first, second = (stepped(CASES[case], seeds).state(0) for seeds in ([5, 6], [5, 7]))
+    config = (CASES | MODULE_CASES)[case]
+    first, second = (stepped(config, seeds).state(0) for seeds in ([5, 6], [5, 7]))
     assert all(torch.equal(first[name], second[name]) for name in first)
 
-    poisoned = Learner(CASES[case], CASES[case].game(), [5, 6])
+    poisoned = Learner(config, config.game(), [5, 6])
     for tensor in poisoned.state(1).values():
         tensor.fill_(torch.nan)
     for _ in range(3):
@@ -93,7 +94,21 @@ def test_a_reset_clears_one_listener_and_nothing_else():
 
 
 @pytest.mark.parametrize(
-    "case", ["groups", "eos", "edge", "functor", "image", "onednn", "shared", "scenes"]
+    "case",
+    [
+        "groups",
+        "eos",
+        "edge",
+        "functor",
+        "image",
+        "onednn",
+        "shared",
+        "scenes",
+        "population",
+        "noise-eos",
+        "soft-noise",
+        "padded",
+    ],
 )
 def test_the_step_traces_as_one_static_graph_with_no_host_read(case):
     """A read of a tensor's value, or a shape that depends on one, would fail `fullgraph`."""

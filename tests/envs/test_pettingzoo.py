@@ -13,6 +13,7 @@ from gymnasium.utils.env_checker import data_equivalence
 from pettingzoo import test as conformance
 
 import emcomm_envs
+from tests.baselines.cases import NOISE, POPULATION, RICH
 from tests.helpers import perfect_policies, play_round, random_actions
 
 VIEWS = ("vector", "image", "graph-posattr", "graph-leaves", "graph-edge", "graph-functor")
@@ -30,6 +31,10 @@ VARIANTS = [
     ("scenes", {"task": "discriminate"}),
     ("shapes3d", {"data": "shapes3d_file"}),
     ("features", {"data": "features_file", "n_candidates": 20, "n_listeners": 2}),
+    ("attributes", POPULATION | NOISE | {"eos": True, "length_cost": 0.1, "zipf": 1}),
+    ("grid", RICH | NOISE | {"n_speakers": 2, "observation": "image+graph-functor"}),
+    ("grid", {"observation": "vector", "listener_observation": "image", "hold_out": "pairs"}),
+    ("table", {"data": "table_file", "images": "picture"}),
 ]
 
 

@@ -72,7 +72,7 @@ def test_the_papers_formations():
 
 def test_nothing_after_eos_is_heard():
     messages = np.array([[3, 0, 2, 1], [0, 0, 1, 0], [1, 2, 3, 1]])
-    channel = Channel(4, 4, eos=True)
+    channel = Game.create(vocab_size=4, message_length=4, eos=True).channel
     assert channel.transmit(messages).tolist() == [[3, 0, 0, 0], [0, 0, 0, 0], [1, 2, 3, 1]]
     assert channel.spoken(messages).tolist() == [[1, 1, 0, 0], [1, 0, 0, 0], [1, 1, 1, 1]]
     assert (Channel(4, 4, eos=False).transmit(messages) == messages).all()

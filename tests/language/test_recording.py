@@ -17,7 +17,8 @@ def feed(recorder, start, count):
     deal = recorder.game.deal(0, numbers)
     answers = np.zeros((count, 1, deal.targets.shape[1]), int)
     messages = numbers[:, None] // 10 ** np.arange(5) % 10
-    recorder.add_batch(deal.targets, messages, answers, recorder.game.score(deal, answers))
+    said, game = messages[:, None], recorder.game
+    recorder.add_batch(deal, said, game.hear(deal, said), answers, game.score(deal, answers))
     return list(zip(map(tuple, deal.targets.tolist()), messages.tolist(), strict=True))
 
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from emcomm_envs import Game, noise
-from emcomm_envs.worlds import AttributesWorld, attributes
+from emcomm_envs.worlds import AttributesWorld, splits
 
 
 def items(world, split):
@@ -31,7 +31,7 @@ def test_splits_partition_the_world(n_attributes, n_values, seed):
 
 
 def test_hashed_splits_partition_the_world_too(monkeypatch):
-    monkeypatch.setattr(attributes, "MAX_LISTED", 30)
+    monkeypatch.setattr(splits, "MAX_LISTED", 30)
     world, found = AttributesWorld(4, 5), {}
     for name in ("train", "test"):
         split = world.split(name)

@@ -84,7 +84,7 @@ def test_strings_round_trip():
     assert len(set(texts)) == 14700
     assert all((WORLD.from_string(texts[i]) == items[i]).all() for i in range(0, 14700, 7))
     for bad in ("eagle_0_0_eagle", "eagle_0_rabbit", "eagle_0_0_rabit", "eagle_cat_cat_0"):
-        with pytest.raises(ValueError, match=r"four cells|did you mean 'rabbit'"):
+        with pytest.raises(ValueError, match=r"4 cells|did you mean 'rabbit'"):
             WORLD.from_string(bad)
 
 

@@ -1,6 +1,9 @@
 """All that is needed to build an agent, so that a saved one loads without its game."""
 
 from dataclasses import dataclass
+from typing import Any
+
+from emcomm_baselines.agents.networks import Sizes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,3 +26,25 @@ class Architecture:
     """Trained on soft symbols, which changes only how the embeddings start."""
     taught: bool = False
     """The listeners learned a teacher's language, so the speaker was never trained."""
+    listener_part_shapes: dict[str, list[int]] | None = None
+    """Where listeners have a view of their own."""
+    padded: bool = False
+    """Whether graphs may have absent nodes."""
+    speaker_network: Any = "gru"
+    listener_network: Any = "gru"
+    encoder: Any = None
+    """These three hold the user's classes, or in a file their names."""
+    n_layers: int = 1
+
+    def shapes_seen(self, by_listener: bool) -> dict[str, list[int]]:
+        return (self.listener_part_shapes if by_listener else None) or self.part_shapes
+
+    def sizes(self, by_listener: bool, n_features: int = 0) -> Sizes:
+        return Sizes(
+            n_features=n_features,
+            vocab_size=self.vocab_size,
+            message_length=self.message_length,
+            hidden_size=self.listener_hidden_size if by_listener else self.hidden_size,
+            embedding_size=self.listener_embedding if by_listener else self.speaker_embedding,
+            n_layers=self.n_layers,
+        )

@@ -7,9 +7,11 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from emcomm_baselines.agents.architecture import Architecture
+from emcomm_baselines.agents.copies import Copies
 from emcomm_baselines.agents.graph_encoder import GraphEncoder
 from emcomm_baselines.agents.image_encoder import CNNS, ImageEncoder
 from emcomm_baselines.agents.stacked import BatchNorm, Linear, Stacked, constant, uniform
+from emcomm_baselines.supplied import require_present
 
 
 class VectorEncoder(nn.Module):
@@ -67,13 +69,45 @@ class Informed(Stacked):
         return self.norm(mixed.mT).tanh().view(encoded.shape)
 
 
-def build_encoder(copies: int, design: Architecture, embed: bool) -> Any:
-    """With `embed`, the output has `item_embedding` entries; without, whatever the view gives."""
-    if design.view == "graph":
-        return GraphEncoder(copies, design.part_shapes, design.item_embedding)
-    encoder: nn.Module
-    if design.view == "image":
-        encoder = ImageEncoder(copies, design.part_shapes["image"], CNNS[design.cnn])
-    else:
-        encoder = VectorEncoder(design.part_shapes["vector"][0])
-    return Projected(copies, encoder, design.item_embedding) if embed else encoder
+class JointEncoder(nn.Module):
+    def __init__(self, encoders: list[Any]) -> None:
+        super().__init__()
+        self.size = sum(encoder.size for encoder in encoders)
+        self.encoders = nn.ModuleList(encoders)
+
+    def forward(self, view: dict[str, Tensor]) -> Tensor:
+        return torch.cat([encoder(view) for encoder in self.encoders], dim=-1)
+
+
+class OwnEncoder(Copies):
+    """The user's module, from a view's parts `[item, ...]` to `[item, size]`."""
+
+    def __init__(self, copies: int, kind: Any, shapes: dict[str, list[int]], size: int) -> None:
+        super().__init__(copies, kind, shapes, size)
+        self.size, self._parts = size, list(shapes)
+
+    def forward(self, view: dict[str, Tensor]) -> Tensor:
+        copies, count = view[self._parts[0]].shape[:2]
+        calls = enumerate(self.each(copies))
+        encoded = [encode({name: view[name][i] for name in self._parts}) for i, encode in calls]
+        return torch.stack([self.checked(x, (count, self.size), "[item, size]") for x in encoded])
+
+
+def build_encoder(copies: int, design: Architecture, by_listener: bool) -> Any:
+    """For a listener or an informed speaker, the output has `item_embedding` entries; otherwise
+    whatever the view gives."""
+    shapes, size = design.shapes_seen(by_listener), design.item_embedding
+    if design.encoder is not None:
+        return OwnEncoder(copies, require_present(design.encoder), shapes, size)
+    encoders: list[Any] = []
+    if "nodes" in shapes:
+        encoders.append(GraphEncoder(copies, shapes, size, design.padded))
+    if "image" in shapes:
+        encoders.append(ImageEncoder(copies, shapes["image"], CNNS[design.cnn]))
+    if "vector" in shapes:
+        encoders.append(VectorEncoder(shapes["vector"][0]))
+    if not encoders:
+        raise ValueError(f"no built-in encoder reads a view with {list(shapes)}: pass encoder=")
+    encoder = encoders[0] if len(encoders) == 1 else JointEncoder(encoders)
+    embed = (by_listener or design.informed_speaker) and not isinstance(encoder, GraphEncoder)
+    return Projected(copies, encoder, size) if embed else encoder

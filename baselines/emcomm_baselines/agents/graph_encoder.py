@@ -72,9 +72,11 @@ class GATv2Layer(Stacked):
 class GraphEncoder(nn.Module):
     """As in the multi-entity paper's code: GATv2 where edges have features, and GCN elsewhere."""
 
-    def __init__(self, copies: int, part_shapes: dict[str, list[int]], size: int) -> None:
+    def __init__(
+        self, copies: int, part_shapes: dict[str, list[int]], size: int, padded: bool
+    ) -> None:
         super().__init__()
-        self.size = size
+        self.size, self._padded = size, padded
         n_features = part_shapes["nodes"][-1]
         widths = [(_NODE_EMBEDDING, max(size // 2, 1)), (max(size // 2, 1), size)]
         layers: list[GCNLayer] | list[GATv2Layer]
@@ -91,7 +93,8 @@ class GraphEncoder(nn.Module):
 
     def forward(self, graphs: dict[str, Tensor]) -> Tensor:
         wiring, nodes = self._wiring(graphs), graphs["nodes"]
+        present = graphs["node_mask"] if self._padded else None
         for layer, norm, embed in zip(self.layers, self.norms, (self.embed, None), strict=True):
-            nodes = F.leaky_relu(norm(layer(nodes, wiring, embed)))
+            nodes = F.leaky_relu(norm(layer(nodes, wiring, embed), present))
         weights = (self.gate(nodes) + graphs["node_mask"].log()[..., None]).softmax(dim=-2)
         return (weights * nodes).sum(-2)

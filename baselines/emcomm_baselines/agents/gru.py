@@ -11,6 +11,7 @@ from emcomm_baselines.agents.stacked import (
     Linear,
     Stacked,
     eager_on_cpu,
+    one_hot,
     product,
     take_rows,
     uniform,
@@ -40,14 +41,16 @@ class GRU(Stacked):
 class Cell:
     """A GRU's weights, laid out once for all the steps of a message."""
 
-    def __init__(self, gru: GRU) -> None:
+    def __init__(self, gru: GRU, blanks: bool = False) -> None:
+        """With `blanks`, one more symbol stands for an erased one, and is embedded as zeros."""
         # Tensor cores want round sizes. Units with no weights stay at zero and change nothing.
         self._idle = -gru.hidden_weight.shape[1] % 16 if torch.compiler.is_compiling() else 0
         self.width = gru.hidden_weight.shape[1] + self._idle
         self._input_weight = self._widened(torch.cat([gru.input_weight, gru.input_bias], dim=1))
         self._hidden_weight = self._widened(gru.hidden_weight, more_rows=self._idle)
         self._hidden_bias = self._widened(gru.hidden_bias)
-        self._table = F.pad(gru.embedding, (0, 1), value=1)  # the 1 picks up the bias
+        embedding = F.pad(gru.embedding, (0, 0, 0, 1)) if blanks else gru.embedding
+        self._table = F.pad(embedding, (0, 1), value=1)  # the 1 picks up the bias
         self._size, width = self._table.shape[1:]
         self._projected = self._table @ self._input_weight if self._size <= width else None
 
@@ -63,8 +66,7 @@ class Cell:
         if self._size > 128:
             return Input(take_rows(self._table, symbols), self._input_weight)
         # A product with one-hot rows has a faster gradient than a lookup in a short table.
-        every = torch.arange(self._size, device=symbols.device)
-        hot = (symbols[..., None] == every).to(self._table.dtype)
+        hot = one_hot(symbols, self._size).to(self._table.dtype)
         return self.symbols(hot) if self._projected is None else Input(hot, self._projected)
 
     def constant(self, embedded: Tensor, rows: int) -> Input:

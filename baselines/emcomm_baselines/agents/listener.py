@@ -1,4 +1,4 @@
-"""A GRU listener that names attribute values, or scores candidates by a dot product."""
+"""A listener, which names attribute values or scores candidates by a dot product."""
 
 from typing import Any
 
@@ -6,22 +6,33 @@ import torch
 from torch import Tensor, nn
 
 from emcomm_baselines.agents.architecture import Architecture
+from emcomm_baselines.agents.copies import Copies
 from emcomm_baselines.agents.encoders import build_encoder
 from emcomm_baselines.agents.gru import GRU, Cell, Input, next_state
+from emcomm_baselines.agents.networks import LISTENERS
 from emcomm_baselines.agents.speaker import embedding_start
-from emcomm_baselines.agents.stacked import Linear, product, take_rows
+from emcomm_baselines.agents.stacked import Linear, one_hot, product, take_rows
+from emcomm_baselines.supplied import require_present
 from emcomm_envs.game.channel import EOS
 
 
 class Listener(nn.Module):
-    def __init__(self, copies: int, design: Architecture) -> None:
+    def __init__(self, copies: int, design: Architecture, blanks: bool) -> None:
+        """`blanks`: whether symbols may be erased. Soft ones then have a last value for that."""
         super().__init__()
-        self.design = design
+        self.design, self._blanks = design, blanks
         hidden = design.listener_hidden_size
-        sizes = design.vocab_size, design.listener_embedding, hidden
-        self.gru = GRU(copies, *sizes, embedding_start(design))
+        self.network = None
+        if design.listener_network == "gru":
+            sizes = design.vocab_size, design.listener_embedding, hidden
+            self.gru = GRU(copies, *sizes, embedding_start(design))
+        else:
+            kind = LISTENERS.get(design.listener_network) or require_present(
+                design.listener_network
+            )
+            self.network = Copies(copies, kind, design.sizes(by_listener=True))
         self.encoder: Any = (
-            build_encoder(copies, design, embed=True) if design.n_candidates else None
+            build_encoder(copies, design, by_listener=True) if design.n_candidates else None
         )
         n_logits = len(design.answer_sizes) * max(design.answer_sizes)
         self.head = Linear(copies, hidden, self.encoder.size if self.encoder else n_logits)
@@ -57,6 +68,8 @@ class Listener(nn.Module):
 
     def read(self, messages: Tensor) -> Tensor:
         """States `[copy, round, ending, hidden]`."""
+        if self.network is not None:
+            return self._read_by_module(self.network, messages)
         if messages.is_floating_point():
             return self._read_soft(messages)
         return self._read_hard(messages)[:, :, None]
@@ -72,9 +85,21 @@ class Listener(nn.Module):
         values = torch.arange(max(sizes), device=logits.device)
         return logits.masked_fill(torch.stack([values >= size for size in sizes]), -1e30)
 
+    def _read_by_module(self, network: Copies, messages: Tensor) -> Tensor:
+        hot, axes = one_hot(messages, self.design.vocab_size), "[round, position, hidden_size]"
+        shape = (*hot.shape[1:3], self.design.listener_hidden_size)
+        pairs = zip(network.each(len(hot)), hot.unbind(), strict=True)
+        states = torch.stack([network.checked(read(one), shape, axes) for read, one in pairs])
+        if not self.design.eos:
+            return states[:, :, -1:]
+        if messages.is_floating_point():
+            return states
+        last = (messages[..., :-1] != EOS).sum(-1)
+        return states.take_along_dim(last[..., None, None], dim=2)
+
     def _read_soft(self, messages: Tensor) -> Tensor:
         copies, rounds, length, _ = messages.shape
-        cell = Cell(self.gru)
+        cell = Cell(self.gru, self._blanks)
         rows, weight = cell.symbols(messages.flatten(1, 2))
         states = [rows.new_zeros((copies, rounds, cell.width))]
         for symbol in rows.unflatten(1, (rounds, length)).unbind(2):
@@ -88,7 +113,8 @@ class Listener(nn.Module):
         from its own prefix. Every shape is fixed, which suits a GPU too.
         """
         copies, rounds, length = messages.shape
-        size, cell = self.design.vocab_size, Cell(self.gru)
+        size, cell = self.design.vocab_size + self._blanks, Cell(self.gru, self._blanks)
+        messages = messages % size if self._blanks else messages
         depth = sum(size**level <= rounds for level in range(1, length + 1))
         prefixes = torch.zeros_like(messages[..., 0])
         for position in range(depth):

@@ -1,14 +1,26 @@
-"""A GRU speaker whose first state is a linear function of the encoded target."""
+"""Speakers: an encoder of the target, then a network that says one symbol after another."""
 
 from collections.abc import Callable
+from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from emcomm_baselines.agents.architecture import Architecture
+from emcomm_baselines.agents.copies import Copies
 from emcomm_baselines.agents.encoders import Informed, build_encoder
 from emcomm_baselines.agents.gru import GRU, Cell, next_state
-from emcomm_baselines.agents.stacked import Fill, Linear, Stacked, normal, take_rows, uniform
+from emcomm_baselines.agents.networks import SPEAKERS
+from emcomm_baselines.agents.stacked import (
+    Fill,
+    Linear,
+    Stacked,
+    normal,
+    one_hot,
+    take_rows,
+    uniform,
+)
+from emcomm_baselines.supplied import require_present
 
 Choose = Callable[[Tensor, int], Tensor]
 """From one position's logits, and that position, to symbols or to distributions over them."""
@@ -23,13 +35,18 @@ def embedding_start(design: Architecture) -> Fill:
     return uniform(design.vocab_size**-0.5) if design.relaxed else normal(1)
 
 
-class Speaker(Stacked):
+def _target_encoder(copies: int, design: Architecture) -> Any:
+    encoder = build_encoder(copies, design, by_listener=False)
+    return Informed(copies, encoder, design.hidden_size) if design.informed_speaker else encoder
+
+
+class GRUSpeaker(Stacked):
+    """Its first state is a linear function of the encoded target."""
+
     def __init__(self, copies: int, design: Architecture) -> None:
         super().__init__(copies)
         self.message_length = design.message_length
-        self.encoder = build_encoder(copies, design, embed=design.informed_speaker)
-        if design.informed_speaker:
-            self.encoder = Informed(copies, self.encoder, design.hidden_size)
+        self.encoder = _target_encoder(copies, design)
         self.initial = Linear(copies, self.encoder.size, design.hidden_size)
         sizes = design.vocab_size, design.speaker_embedding, design.hidden_size
         self.gru = GRU(copies, *sizes, embedding_start(design))
@@ -56,3 +73,43 @@ class Speaker(Stacked):
             if position + 1 < self.message_length:
                 previous, recurrent = cell.symbols(symbols[-1]), cell.recur(state)
         return torch.stack(symbols, dim=2), torch.stack(logits, dim=2)
+
+
+class ModuleSpeaker(nn.Module):
+    """The same around any module of the form that `networks` describes."""
+
+    def __init__(self, copies: int, design: Architecture) -> None:
+        super().__init__()
+        self.encoder = _target_encoder(copies, design)
+        self._sizes = design.sizes(by_listener=False, n_features=self.encoder.size)
+        kind = SPEAKERS.get(design.speaker_network) or require_present(design.speaker_network)
+        self.network = Copies(copies, kind, self._sizes)
+
+    def forward(
+        self, view: dict[str, Tensor], choose: Choose = greedy, slots: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        features, vocab_size = self.encoder(view), self._sizes.vocab_size
+        features = features if slots is None else take_rows(features, slots)
+        shape = (features.shape[1], vocab_size)
+        calls, previous = (
+            self.network.each(len(features)),
+            features.new_zeros(len(features), *shape),
+        )
+        states: list[Any] = [None] * len(calls)
+        symbols, logits = [], []
+        for position in range(self._sizes.message_length):
+            rows = []
+            for i, inputs in enumerate(zip(features.unbind(), previous.unbind(), strict=True)):
+                output = calls[i](*inputs, states[i])
+                row, states[i] = output if isinstance(output, tuple) else (None, None)
+                rows.append(
+                    self.network.checked(row, shape, "a state after logits [round, symbol]")
+                )
+            logits.append(torch.stack(rows).float())
+            symbols.append(choose(logits[-1], position))
+            previous = one_hot(symbols[-1], vocab_size)
+        return torch.stack(symbols, dim=2), torch.stack(logits, dim=2)
+
+
+def build_speaker(copies: int, design: Architecture) -> nn.Module:
+    return (GRUSpeaker if design.speaker_network == "gru" else ModuleSpeaker)(copies, design)

@@ -45,6 +45,11 @@ class Stacked(nn.Module):
             self.register_buffer(name, blank)
         self.fills[name] = fill
 
+    def refill(self, copy: int, generator: torch.Generator) -> None:
+        for name, fill in self.fills.items():
+            tensor = getattr(self, name)[copy]
+            tensor.copy_(fill(torch.empty(tensor.shape), generator))
+
     if TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> Any: ...  # whatever `add` registers
@@ -55,9 +60,8 @@ def initialise(module: nn.Module, copy: int, seed: int) -> None:
     """Draw one copy's weights. They depend on the seed alone, not on the device or other copies."""
     generator = torch.Generator().manual_seed(seed)
     for layer in module.modules():
-        for name, fill in layer.fills.items() if isinstance(layer, Stacked) else ():
-            tensor = getattr(layer, name)[copy]
-            tensor.copy_(fill(torch.empty(tensor.shape), generator))
+        if isinstance(layer, Stacked):
+            layer.refill(copy, generator)
 
 
 def copy_by_copy(module: nn.Module, *inputs: Any) -> Tensor:
@@ -173,13 +177,25 @@ class BatchNorm(Stacked):
         self.add("running_mean", (channels,), constant(0), trained=False)
         self.add("running_var", (channels,), constant(1), trained=False)
 
-    def forward(self, x: Tensor) -> Tensor:
+    def forward(self, x: Tensor, present: Tensor | None = None) -> Tensor:
+        """Rows where `present` is 0 have no say in the statistics."""
         copies, channels = x.shape[0], x.shape[-1]
+        if present is not None and self.training:
+            return self._masked(x.flatten(1, -2), present.flatten(1)[..., None]).view(x.shape)
         if copies == 1:
             return self.over_channels(x.reshape(-1, channels)).view(x.shape)
         rows = x.movedim(0, -2)
         normalised = self.over_channels(rows.reshape(-1, copies * channels))
         return normalised.view(rows.shape).movedim(-2, 0)
+
+    def _masked(self, x: Tensor, present: Tensor) -> Tensor:
+        count = present.sum(1, keepdim=True)
+        mean = (x * present).sum(1, keepdim=True) / count
+        variance = ((x - mean).square() * present).sum(1, keepdim=True) / count
+        self.running_mean.lerp_(mean.detach()[:, 0], 0.1)
+        self.running_var.lerp_((variance.detach() * count / (count - 1))[:, 0], 0.1)
+        scale = self.weight[:, None] * torch.rsqrt(variance + 1e-5)
+        return (x - mean) * scale + self.bias[:, None]
 
     def over_channels(self, x: Tensor) -> Tensor:
         """For inputs whose second axis runs over the channels of every copy."""
@@ -193,3 +209,10 @@ def take_rows(x: Tensor, rows: Tensor) -> Tensor:
     starts = torch.arange(len(x), device=x.device) * x.shape[1]
     picked = x.flatten(0, 1).index_select(0, (rows.flatten(1) + starts[:, None]).flatten())
     return picked.view(*rows.shape, x.shape[-1])
+
+
+def one_hot(symbols: Tensor, size: int) -> Tensor:
+    """Soft symbols stay as they are. Anything outside the vocabulary becomes zeros."""
+    if symbols.is_floating_point():
+        return symbols[..., :size]
+    return (symbols[..., None] == torch.arange(size, device=symbols.device)).float()

@@ -11,6 +11,7 @@ COMMANDS = {
     "train": "train a speaker and listeners",
     "score": "score a language in a file or a run folder",
     "report": "write an HTML page about a language",
+    "cross-play": "play the speakers and listeners of several runs with each other",
     "embed": "turn a folder of pictures into a features file",
     "download": "fetch the 3dshapes data set",
     "study": "run a paper's experiment, or your own, over conditions and seeds",
@@ -21,7 +22,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     command, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
     if command in ("-h", "--help"):
         print("usage: emcomm COMMAND [--help] ...\n")
-        print("\n".join(f"  {name:10}{summary}" for name, summary in COMMANDS.items()))
+        print("\n".join(f"  {name:12}{summary}" for name, summary in COMMANDS.items()))
         return 0
     if command == "--version":
         print(__version__)
@@ -30,7 +31,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         checks.one_of("command", command, COMMANDS)
         with warnings.catch_warnings():
             warnings.showwarning = lambda text, *_, **__: print(f"warning: {text}", file=sys.stderr)
-            importlib.import_module(f"{__name__}.{command}").run(rest)
+            importlib.import_module(f"{__name__}.{command.replace('-', '_')}").run(rest)
     except (ValueError, TypeError, OSError, MemoryError, ModuleNotFoundError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 1

@@ -9,6 +9,7 @@ import tyro
 
 from emcomm_baselines.cli.display import print_table
 from emcomm_baselines.studies import STUDIES, Study, run_study
+from emcomm_baselines.supplied import from_file
 from emcomm_envs import checks
 
 
@@ -47,7 +48,7 @@ def _assignments(words: tuple[str, ...]) -> dict[str, Any]:
             value = json.loads({"None": "null", "True": "true", "False": "false"}.get(text, text))
         except json.JSONDecodeError:
             value = text
-        values[name.replace("-", "_")] = value
+        values[name.replace("-", "_")] = from_file(value)
     return values
 
 

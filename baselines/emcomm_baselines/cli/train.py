@@ -2,7 +2,7 @@
 
 import json
 import sys
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from typing import Annotated, Any
 
 import numpy as np
@@ -11,9 +11,15 @@ import tyro
 import emcomm_baselines
 from emcomm_baselines import PRESETS, RunFolder, TrainConfig, preset
 from emcomm_baselines.cli.display import print_table, progress_bar, shown
+from emcomm_baselines.config import MODULES
+from emcomm_baselines.supplied import from_file
 from emcomm_envs import Corpus
 
 _LIVE = {"train": "train_accuracy", "test": "test_accuracy", "topsim": "topsim"}
+_JSON = (
+    *("interests", "communication_graph", "group_size", "group_rounds", "listener_weights"),
+    *("n_entities", "hold_out", "learning_rates"),
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +28,30 @@ class Arguments(TrainConfig):
 
     interests: str = "full"
     """full, partial, mixed, or a JSON list for each listener, such as '[[0, 1], [2]]'."""
+    communication_graph: str | None = None
+    """Who hears whom, as JSON: a row for each speaker, such as '[[1, 1, 0], [0, 1, 1]]'."""
+    group_size: str = "1"  # type: ignore[assignment]
+    """Listeners are rewarded as a group. A JSON list, such as '[1, 3]', gives each group's size."""
+    group_rounds: str = "1"  # type: ignore[assignment]
+    """How many steps groups last, or fixed. With 1, every round has its own."""
+    listener_weights: str | None = None  # type: ignore[assignment]
+    """How much each listener counts in a speaker's reward, such as '[3, 1]'."""
+    world: str = "attributes"
+    """A built-in world, or your own as FILE.py:NAME."""
+    n_entities: str | None = None  # type: ignore[assignment]
+    """Entities on the grid: a number, or the fewest and the most, such as '[1, 3]'."""
+    hold_out: str | None = None
+    """Test on whole combinations: pairs, or a JSON list of attributes or of the combinations."""
+    speaker_network: str = "gru"
+    """gru, lstm, transformer, or your own module as FILE.py:NAME."""
+    listener_network: str = "gru"
+    """gru, lstm, transformer, or your own module as FILE.py:NAME."""
+    encoder: str | None = None
+    """Your own module for encoding items, as FILE.py:NAME."""
+    learning_rates: str | None = None  # type: ignore[assignment]
+    """Rates that differ from --learning-rate, such as '{"speakers": 0.01, "listener_1": 0}'."""
+    capture: Annotated[bool | None, tyro.conf.DisallowNone] = None
+    """Replay the step as a CUDA graph (default: on CUDA, for GRU agents)."""
     out: str | None = None
     """The run's folder (default: one under runs/, named after the configuration)."""
     eos: Annotated[bool | None, tyro.conf.DisallowNone] = None
@@ -45,21 +75,25 @@ def run(arguments: list[str]) -> None:
         print(usage)
         return
     name, *flags = arguments
-    default = Arguments(**vars(preset(name)))
+    start = {field.name: getattr(preset(name), field.name) for field in fields(TrainConfig)}
+    start.update({x: str(start[x]) for x in _JSON if start[x] is not None})
+    default = Arguments(**start)
     parsed = tyro.cli(Arguments, default=default, args=flags, prog=f"emcomm train {name}")
     values = {field.name: getattr(parsed, field.name) for field in fields(TrainConfig)}
-    config = replace(TrainConfig(**values), interests=_interests(parsed.interests))
+    values |= {option: _from_json(option, values[option]) for option in _JSON}
+    config = TrainConfig(**values | {x: from_file(values[x]) for x in ("world", *MODULES)})
     if parsed.seeds is None:
         _train_one(config)
     else:
         _train_many(config, range(config.seed, config.seed + parsed.seeds))
 
 
-def _interests(text: str) -> Any:
+def _from_json(option: str, text: str | None) -> Any:
+    """A bare word stands for itself."""
     try:
-        return json.loads(text) if text.lstrip().startswith("[") else text
+        return text if text is None or text.isalpha() else json.loads(text)
     except json.JSONDecodeError as error:
-        raise ValueError(f'interests is not JSON such as [[0, 1], ["shapes"]]: {error}') from None
+        raise ValueError(f"{option} is not a word, a number or JSON: {error}") from None
 
 
 def _note(row: dict[str, Any]) -> str:

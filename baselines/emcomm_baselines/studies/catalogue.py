@@ -1,5 +1,5 @@
 """Every built-in study, by name."""
 
-from emcomm_baselines.studies import multi_entity, one_to_many
+from emcomm_baselines.studies import beyond, multi_entity, one_to_many
 
-STUDIES = {study.name: study for paper in (one_to_many, multi_entity) for study in paper.STUDIES}
+STUDIES = {s.name: s for group in (one_to_many, multi_entity, beyond) for s in group.STUDIES}

@@ -8,7 +8,9 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 from typing import Any
 
-from emcomm_baselines.studies.jobs import Job, encode, run_job
+import cloudpickle
+
+from emcomm_baselines.studies.jobs import Job, run_job
 
 Outcomes = Iterator[tuple[Job, str | None]]
 """Each job as it ends, with what went wrong."""
@@ -24,16 +26,17 @@ def run_locally(jobs: list[Job], workers: int) -> Outcomes:
         return
     threads = str(max(1, usable_cores() // max(1, min(workers, len(jobs)))))
     environment = os.environ | {"OMP_NUM_THREADS": threads, "MKL_NUM_THREADS": threads}
+    environment["PYTHONPATH"] = os.pathsep.join(sys.path)  # wherever the user's classes came from
 
     def in_own_process(job: Job) -> tuple[Job, str | None]:
         """A process for each job, so that one killed for its memory takes no other with it."""
         command = [sys.executable, "-m", "emcomm_baselines.studies.worker"]
         ended = subprocess.run(
-            command, input=encode(job), env=environment, text=True, capture_output=True, check=False
+            command, input=cloudpickle.dumps(job), env=environment, capture_output=True, check=False
         )
         if not ended.returncode:
             return job, None
-        last_words = ended.stderr.strip().rpartition("\n")[2]
+        last_words = ended.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         return job, last_words if ended.returncode > 0 else f"killed by signal {-ended.returncode}"
 
     pool = ThreadPoolExecutor(workers)

@@ -1,13 +1,11 @@
 """Jobs: the runs that one process trains together, and what they will roughly cost."""
 
 import time
-from dataclasses import asdict
 
 import emcomm_baselines
 from emcomm_baselines.config import TrainConfig
 from emcomm_baselines.runs import RunFolder
 from emcomm_baselines.training.schedule import Schedule
-from emcomm_envs.storage import to_json
 
 Job = list[TrainConfig]
 
@@ -41,7 +39,9 @@ def most_seconds(job: Job, on_cuda: bool) -> float:
         return 0  # it fails at once, and says why then
     length, listeners = game.channel.message_length, game.audience.size
     listener_size = config.listener_hidden_size or config.hidden_size
-    recurrent = length * (config.hidden_size**2 + listeners * listener_size**2 / 2)
+    recurrent = length * (
+        game.population.size * config.hidden_size**2 + listeners * listener_size**2 / 2
+    )
     items = 1 + listeners * min(game.task.n_candidates, 20)
     values = sum(part.low.size for part in game.view.parts.values())
     work = len(job) * config.batch_size * (40 * recurrent + 2000 * items * values)
@@ -60,7 +60,3 @@ def run_job(job: Job) -> str | None:
             return f"{type(error).__name__}: {error}"
         else:
             return None
-
-
-def encode(job: Job) -> str:
-    return to_json([asdict(config) for config in job])

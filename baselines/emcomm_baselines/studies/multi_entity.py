@@ -7,8 +7,8 @@ from emcomm_baselines.studies.study import Study
 
 _VIEWS = ("graph-edge", "graph-posattr", "graph-leaves", "graph-functor", "image")
 _FULL = "topsim/shape-disentangled+position-2d"
-_SHAPE = "topsim/shape-disentangled+position-none"
-_POSITION = "topsim/shape-none+position-2d"
+SHAPE = "topsim/shape-disentangled+position-none"
+POSITION = "topsim/shape-none+position-2d"
 
 
 def _games(sizes: tuple[int, ...], lengths: tuple[int, ...]) -> dict[str, Any]:
@@ -49,9 +49,9 @@ STUDIES = [
         name="grid-scripts",
         description="Multi-entity, figure 4: TopSim against shape-only and position-only scripts.",
         measures=(
-            _SHAPE,
+            SHAPE,
             "topsim/shape-entangled+position-none",
-            _POSITION,
+            POSITION,
             "topsim/shape-none+position-1d",
             "topsim/shape-none+position-entangled",
         ),
@@ -61,8 +61,8 @@ STUDIES = [
         name="grid-evolution",
         description="Multi-entity, figure 5: success and TopSim through training.",
         preset="grid",
-        measures=("test_accuracy", _FULL, _SHAPE, _POSITION),
-        curves=("test_accuracy", _SHAPE, _POSITION),
+        measures=("test_accuracy", _FULL, SHAPE, POSITION),
+        curves=("test_accuracy", SHAPE, POSITION),
         small=_SMALL,
         **_ONE_GAME,
     ),

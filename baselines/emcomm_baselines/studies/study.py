@@ -8,7 +8,8 @@ from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Self
 
-from emcomm_baselines.config import TrainConfig, preset
+from emcomm_baselines.config import WORLD_OPTIONS, TrainConfig
+from emcomm_baselines.presets import preset
 from emcomm_envs import checks
 
 Options = Mapping[str, Any]
@@ -67,11 +68,18 @@ class Study:
         changes = {"published": published, **self.small, "options": options, "small": {}}
         return replace(self, **changes)
 
+    def _options_for(self, changes: Options) -> Options:
+        """In another world, without those that describe the study's own."""
+        own = self.options.get("world", preset(self.preset).world)
+        if changes.get("world", own) == own:
+            return self.options
+        return {name: value for name, value in self.options.items() if name not in WORLD_OPTIONS}
+
     def plan(self, root: Path, seeds: Sequence[int], changes: Options) -> Plan:
         """Runs are filed by configuration, so studies that share a condition share its runs."""
         plan: Plan = {}
         for label, condition in self.conditions.items():
-            options = {**self.options, **condition, **changes}
+            options = {**self._options_for(changes), **condition, **changes}
             if {"seed", "out"} & options.keys():
                 raise ValueError("a study sets each run's seed and out itself")
             teacher = options.pop("taught_by", None)

@@ -1,10 +1,9 @@
-"""One job in a process of its own. Its runs' configurations arrive as JSON on standard input."""
+"""One job in a process of its own. The study pipes it in, with any classes of the user's."""
 
-import json
+import pickle
 import sys
 
-from emcomm_baselines.config import TrainConfig
 from emcomm_baselines.studies.jobs import run_job
 
 if __name__ == "__main__":
-    sys.exit(run_job([TrainConfig(**options) for options in json.load(sys.stdin)]))
+    sys.exit(run_job(pickle.load(sys.stdin.buffer)))

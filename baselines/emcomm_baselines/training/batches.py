@@ -30,7 +30,7 @@ class Batch(NamedTuple):
     taught: Tensor | None
     """A teacher's messages, in place of the speaker's."""
     speaker_noise: Tensor
-    """Uniform, `[seed, round, position, ...]`."""
+    """Uniform, `[seed × speaker, round, position, ...]`."""
     listener_noise: Tensor
     """Uniform, `[seed, round, listener, entry]`."""
 
@@ -55,15 +55,19 @@ class Dealer:
     def __init__(self, config: TrainConfig, game: Game) -> None:
         self._game, self._config = game, config
         relaxed, channel = config.estimator == "gumbel", game.channel
-        self._speaker_shape = (channel.message_length, channel.vocab_size if relaxed else 1)
+        self._speaker_shape = (
+            game.population.size,
+            channel.message_length,
+            channel.vocab_size if relaxed else 1,
+        )
         self._listener_shape = (game.audience.size, 0 if relaxed else len(game.task.answer_sizes))
         self._taught = self._every_item = None
         if config.teacher is not None:
             if not isinstance(game.split, ListedSplit):
                 raise ValueError("a teacher needs a world that is small enough to list")
-            self._taught = Table(taught_messages(config.teacher, game, game.split.items.host))
+            self._taught = Table(taught_messages(config, game, game.split.items.host))
         # Pixels are dear, so each is encoded once where no batch statistic would notice.
-        plain_cnn = config.cnn == "one-to-many" and not config.informed_speaker
+        plain_cnn = config.cnn == "one-to-many" and not (config.informed_speaker or config.encoder)
         repeats = game.split.size <= config.batch_size and not config.shared_candidates
         if (
             game.view.kind == "image"
@@ -76,9 +80,11 @@ class Dealer:
     def __call__(self, seeds: Array, step: Array) -> Batch:
         """The batch of a step, or of an array of steps along leading axes."""
         game, size, xp = self._game, self._config.batch_size, namespace(step)
-        keys = noise.round_keys(seeds[:, None], step[..., None, None] * size + arange(size, step))
+        rounds = step[..., None, None] * size + arange(size, step)
+        keys = noise.round_keys(seeds[:, None], rounds)
         tickets = game.split.draw(keys)
-        deal = game.deal_keys(keys, tickets, shared=self._config.shared_candidates)
+        lasting = game.groups.lasting_keys(seeds[:, None], rounds, abreast=size)
+        deal = game.deal_keys(keys, tickets, self._config.shared_candidates, lasting)
         targets, slots, candidates = deal.targets, None, None
         if self._every_item is not None:
             items, slots = self._every_item.like(keys), tickets[..., 0]
@@ -86,14 +92,15 @@ class Dealer:
         if deal.candidates is not None:
             rows = deal.candidates.swapaxes(-4, -3)
             copies = len(seeds) * game.audience.size
-            candidates = game.view(rows.reshape((*step.shape, copies, -1, rows.shape[-1])))
+            candidates = game.listener_view(rows.reshape((*step.shape, copies, -1, rows.shape[-1])))
+        voices = uniform_noise(keys, noise.SPEAKER, self._speaker_shape).swapaxes(-4, -3)
         return Batch(
             deal,
             game.view(targets),
             slots,
             candidates,
             None if self._taught is None else self._taught[tickets[..., 0]],
-            uniform_noise(keys, noise.SPEAKER, self._speaker_shape),
+            voices.reshape((*step.shape, -1, *voices.shape[-3:])),
             uniform_noise(keys, noise.LISTENERS, self._listener_shape),
         )
 

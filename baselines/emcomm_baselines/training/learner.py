@@ -33,9 +33,10 @@ class Learner:
         trained = {name: p for name, p in self.estimator.named_parameters() if p.requires_grad}
         speaker = dict(self.team.speaker.named_parameters()) | trained
         listeners = dict(self.team.listeners.named_parameters())
+        rates = config.rates_of(game)
         self.optimisers = {
-            "speaker": StackedAdam(speaker, config.learning_rate),
-            "listeners": StackedAdam(listeners, config.learning_rate),
+            "speaker": StackedAdam(speaker, rates["speakers"] * len(seeds)),
+            "listeners": StackedAdam(listeners, rates["listeners"] * len(seeds)),
         }
         self._best: dict[str, Tensor] = {}
         if validates(game):
@@ -54,7 +55,8 @@ class Learner:
         self._deal: Callable[[Tensor, Tensor], Batch] = self.dealer
         self._estimate: Callable[[Team, Batch], dict[str, Tensor]] = self.estimator
         self._graph: torch.cuda.CUDAGraph | None = None
-        self.capture = self.device.type == "cuda"
+        wanted = not config.ordinary_modules if config.capture is None else config.capture
+        self.capture = wanted and self.device.type == "cuda"
         """Whether steps replay as a CUDA graph."""
         work = Schedule(config, game).last_step * len(seeds)
         worthwhile = self.capture and work >= _STEPS_WORTH_COMPILING
@@ -66,6 +68,9 @@ class Learner:
             self._prepare()
         if self._graph is not None:
             self._graph.replay()
+        elif self.config.own_parts.keys() - {"world"}:
+            with self._seeded():
+                self._learn()
         else:
             self._learn()
         self.steps += 1
@@ -85,6 +90,15 @@ class Learner:
         speaker.step(grads[: len(speaker.parameters)])
         listeners.step(grads[len(speaker.parameters) :])
         self.figures = {name: value.detach() for name, value in figures.items()}
+
+    @contextmanager
+    def _seeded(self) -> Iterator[None]:
+        """For a user's module that draws from torch's own generator, as dropout does."""
+        seed = hash((*self.team.seeds, self.steps))  # of integers, so the same in every process
+        on_cuda = self.device.type == "cuda"
+        with torch.random.fork_rng(devices=[self.device] * on_cuda):
+            (torch.manual_seed if on_cuda else torch.default_generator.manual_seed)(seed)
+            yield
 
     @contextmanager
     def _precision(self) -> Iterator[None]:

@@ -17,7 +17,7 @@ from emcomm_baselines.training.report_card import ReportCard
 from emcomm_baselines.training.run import Run
 from emcomm_baselines.training.schedule import Schedule, validates
 from emcomm_envs.game.round import MAX_SURVEYED
-from emcomm_envs.language.rounds import Rounds
+from emcomm_envs.language.rounds import Rounds, language_scores
 
 Progress = Callable[[int, int, dict[str, Any]], None]
 """Told the step, the last step, and the latest evaluation of the first seed still training."""
@@ -92,33 +92,27 @@ class _Trainer:
                 tensor.copy_(run.checkpoint.tensors[name])
         live, latest = dict(enumerate(runs)), {}
         # After a checkpoint at an evaluation, that evaluation may still have to end the run.
-        review = learner.steps > 0 and self.schedule.evaluates_at(learner.steps)
-        logged = review
-        while True:
-            if not logged:
-                for listener in self.schedule.resets_after(learner.steps):
-                    learner.reset_listener(listener)
-                learner.step()
-                review = self.schedule.evaluates_at(learner.steps)
-            now = time.monotonic()
+        if learner.steps and self.schedule.evaluates_at(learner.steps):
+            latest = self._review(learner, live, log=False)
+        # Compiling for fewer seeds costs more than carrying the finished ones along.
+        while len(live) == len(runs) or (live and learner.compiled):
+            for listener in self.schedule.resets_after(learner.steps):
+                learner.reset_listener(listener)
+            learner.step()
+            now, review = time.monotonic(), self.schedule.evaluates_at(learner.steps)
             for run in live.values():
                 run.seconds += now - clock
             clock, due = now, now - saved_at >= self.config.checkpoint_seconds
             if review or due:
                 self._drop_diverged(learner, live)
             if review:
-                latest = self._review(learner, live, log=not logged)
-            logged = False
+                latest = self._review(learner, live, log=True)
             if self.progress is not None:
                 self.progress(learner.steps, self.schedule.last_step, latest)
-            # Compiling for fewer seeds costs more than carrying the finished ones along.
-            regroup = len(live) < len(runs) and not learner.compiled
-            if due or regroup:
-                for i, run in live.items():
-                    _save(learner, i, run)
+            if due:
+                _save(learner, live)
                 saved_at = time.monotonic()
-            if regroup or not live:
-                return
+        _save(learner, live)
 
     def _drop_diverged(self, learner: Learner, live: dict[int, Run]) -> None:
         for i, finite in enumerate(learner.is_finite()):
@@ -152,11 +146,14 @@ class _Trainer:
         if best_steps or self.final is not self.periodic:
             played = self.final(learner.team)
         resistances = self.final.scramble_resistance(learner.team, played)
+        quiet = self.final.without_noise(learner.team) if self.game.channel.noisy else None
+        _save(learner, runs)
         for i, run in runs.items():
-            language = self.final.language(played[i])
-            _save(learner, i, run)
-            language.save(run.folder.language_file)
-            scores = self.final.success(played[i]) | language.scores()
+            languages = self.final.languages(played[i])
+            for speaker, language in enumerate(languages):
+                language.save(run.folder.language_file_of(speaker))
+            scores = self.final.success(played[i]) | (quiet[i] if quiet else {})
+            scores |= language_scores(languages)
             scores["scramble_resistance"] = resistances[i]
             if best_steps:
                 scores["best_step"] = best_steps[i]
@@ -181,6 +178,7 @@ def _curve_area(rows: list[dict[str, Any]]) -> float:
     return float(np.average([row["train_accuracy"] for row in rows], weights=spans))
 
 
-def _save(learner: Learner, index: int, run: Run) -> None:
-    tensors = {name: tensor.cpu().clone() for name, tensor in learner.state(index).items()}
-    run.save(Checkpoint(tensors, learner.team.design, learner.steps, run.seconds))
+def _save(learner: Learner, runs: dict[int, Run]) -> None:
+    for index, run in runs.items():
+        tensors = {name: tensor.cpu().clone() for name, tensor in learner.state(index).items()}
+        run.save(Checkpoint(tensors, learner.team.design, learner.steps, run.seconds))

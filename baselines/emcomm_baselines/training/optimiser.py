@@ -10,15 +10,20 @@ _ALIGNMENT = 64  # floats: matrix kernels want each weight on a 256-byte boundar
 class StackedAdam:
     """Moves the parameters into one buffer with a row for each copy, which one kernel updates."""
 
-    def __init__(self, parameters: dict[str, nn.Parameter], learning_rate: float) -> None:
+    def __init__(self, parameters: dict[str, nn.Parameter], learning_rates: list[float]) -> None:
+        """One learning rate for each copy."""
         self.parameters = list(parameters.values())
-        self._learning_rate = learning_rate
         first = self.parameters[0]
         widths = [-(-p[0].numel() // _ALIGNMENT) * _ALIGNMENT for p in self.parameters]
         self.values, grads, self._mean, self._square = first.new_zeros(4, len(first), sum(widths))
         self._steps = first.new_zeros(len(first))
         buffers = (self.values, grads, self._mean, self._square, self._steps)
-        self._rows = [list(buffer.unbind()) for buffer in buffers]
+        self._rows: dict[float, list[list[Tensor]]] = {}
+        for copy, rate in enumerate(learning_rates):
+            for rows, buffer in zip(
+                self._rows.setdefault(rate, [[] for _ in buffers]), buffers, strict=True
+            ):
+                rows.append(buffer[copy])
 
         def views(buffer: Tensor) -> list[Tensor]:
             pieces = zip(buffer.split(widths, dim=1), self.parameters, strict=True)
@@ -35,19 +40,19 @@ class StackedAdam:
     @torch.no_grad()
     def step(self, grads: tuple[Tensor, ...]) -> None:
         torch._foreach_copy_(self._grads, grads)
-        values, gradients, means, squares, steps = self._rows
-        adam(
-            *(values, gradients, means, squares, [], steps),
-            fused=True,
-            capturable=self.values.is_cuda,
-            amsgrad=False,
-            beta1=0.9,
-            beta2=0.999,
-            lr=self._learning_rate,
-            weight_decay=0.0,
-            eps=1e-8,
-            maximize=False,
-        )
+        for rate, (values, gradients, means, squares, steps) in self._rows.items():
+            adam(
+                *(values, gradients, means, squares, [], steps),
+                fused=True,
+                capturable=self.values.is_cuda,
+                amsgrad=False,
+                beta1=0.9,
+                beta2=0.999,
+                lr=rate,
+                weight_decay=0.0,
+                eps=1e-8,
+                maximize=False,
+            )
 
     def forget(self, copies: slice) -> None:
         for buffer in (self._mean, self._square, self._steps):

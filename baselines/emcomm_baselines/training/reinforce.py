@@ -26,16 +26,21 @@ class Advantage(nn.Module):
         self.register_buffer("mean", torch.zeros(n_seeds, 1, n_agents))
         self.register_buffer("count", torch.zeros(n_seeds, 1, n_agents))
 
-    def forward(self, rewards: Tensor) -> Tensor:
+    def forward(self, rewards: Tensor, weights: Tensor | None = None) -> Tensor:
+        """`weights` are 0 in the rounds that an agent had no part in, and have a mean of 1."""
         rewards = rewards.detach()
-        batch_mean = rewards.mean(1, keepdim=True)
+        batch_mean = (rewards if weights is None else rewards * weights).mean(1, keepdim=True)
         advantage = rewards - (self.mean if self._running else batch_mean)
-        self.count.add_(1)
-        self.mean.add_((batch_mean - self.mean) / self.count)
+        took_part = 1 if weights is None else weights.amax(1, keepdim=True).sign()
+        self.count.add_(took_part)
+        self.mean.add_(took_part * (batch_mean - self.mean) / self.count.clamp(min=1))
         if not self._standardised:
             return advantage
+        if weights is None:
+            deviation = rewards.std(1, keepdim=True)
+        else:
+            deviation = ((rewards - batch_mean).square() * weights).mean(1, keepdim=True).sqrt()
         # Equal rewards say nothing about which action was better, and have no scale.
-        deviation = rewards.std(1, keepdim=True)
         return torch.where(deviation > 1e-6, advantage / deviation, 0)
 
 
@@ -44,7 +49,9 @@ class Reinforce(nn.Module):
         super().__init__()
         self.config = config
         n_seeds, running = len(team.seeds), config.baseline == "running"
-        self.speaker_advantage = Advantage(n_seeds, 1, running, config.advantage == "standardised")
+        self.speaker_advantage = Advantage(
+            n_seeds, team.n_speakers, running, config.advantage == "standardised"
+        )
         self.listener_advantage = Advantage(
             n_seeds, team.n_listeners, running, config.listener_advantage == "standardised"
         )
@@ -67,7 +74,7 @@ class Reinforce(nn.Module):
         said = (symbol_log_probs.gather(-1, messages[..., None])[..., 0] * spoken).sum(-1)
         entropy = -((symbol_log_probs.exp() * symbol_log_probs).sum(-1) * spoken).sum(-1) / length
 
-        log_probs = team.hear(game.channel.transmit(messages), batch)[0]
+        log_probs = team.hear(game.hear(deal, messages), batch)[0]
         if config.listener_answers == "sampled":
             answers = sample(log_probs.detach().exp(), batch.listener_noise[..., None])
         else:
@@ -77,18 +84,22 @@ class Reinforce(nn.Module):
 
         fit = -cross_entropy.detach()
         if config.group_cross_entropy:
-            fit = game.audience.worst_in_group(fit, deal.groups)
+            fit = game.groups.verdict(fit, deal.groups)
         rewards = outcome.rewarded + config.cross_entropy_weight * fit
-        speaker_reward = rewards.mean(-1) - config.length_cost * length
 
-        advantage = self.speaker_advantage(speaker_reward[..., None])[..., 0]
+        weights = None
+        if deal.sources is not None:  # a speaker learns from the rounds in which someone heard it
+            heard = game.population.audiences(deal.sources).any(-1).float()
+            weights = heard / heard.mean(1, keepdim=True).clamp(min=1e-9)
+        advantage = self.speaker_advantage(game.speaker_rewards(deal, rewards, messages), weights)
         speaker_loss = -advantage * said - config.entropy_weight * entropy
+        speaker_loss = speaker_loss if weights is None else speaker_loss * weights
         listener_loss = config.cross_entropy_weight * cross_entropy
         if config.listener_answers == "sampled":
             answered = team.log_probability(log_probs, answers)
             listener_loss = listener_loss - self.listener_advantage(rewards) * answered
         return {
-            "loss": (speaker_loss + listener_loss.sum(-1)).mean(1),
+            "loss": (speaker_loss.sum(-1) + listener_loss.sum(-1)).mean(1),
             "reward": outcome.speaker_reward.mean(1),
-            "entropy": entropy.detach().mean(1),
+            "entropy": entropy.detach().mean((1, 2)),
         }

@@ -11,7 +11,7 @@ from emcomm_baselines.config import TrainConfig
 from emcomm_baselines.training.examiner import Examiner
 from emcomm_baselines.training.team import Team
 from emcomm_envs import Corpus, Game
-from emcomm_envs.language.rounds import Rounds
+from emcomm_envs.language.rounds import Rounds, language_scores
 from emcomm_envs.metrics import UndefinedScoreWarning
 
 _LOGGED_ITEMS = 1_000
@@ -22,14 +22,14 @@ class ReportCard:
         self, config: TrainConfig, game: Game, max_items: int, device: torch.device
     ) -> None:
         self._examiners = {
-            split: Examiner(config, game.on_split(split), max_items, device)
+            split: Examiner(config, game.for_evaluation(split), max_items, device)
             for split in game.world.splits
             if split != "all" and game.world.split(split).size
         }
 
-    def __call__(self, team: Team) -> list[dict[str, Rounds]]:
+    def __call__(self, team: Team, noisy: bool = True) -> list[dict[str, Rounds]]:
         """For each seed, its greedy rounds on each split."""
-        played = [examiner(team) for examiner in self._examiners.values()]
+        played = [examiner(team, noisy) for examiner in self._examiners.values()]
         return [dict(zip(self._examiners, one, strict=True)) for one in zip(*played, strict=True)]
 
     def success(self, rounds: dict[str, Rounds]) -> dict[str, float]:
@@ -55,18 +55,25 @@ class ReportCard:
         with warnings.catch_warnings(action="ignore", category=UndefinedScoreWarning):
             return self._examiners[split].scramble_resistance(team, [one[split] for one in played])
 
-    def language(self, rounds: dict[str, Rounds]) -> Corpus:
+    def without_noise(self, team: Team) -> list[dict[str, float]]:
+        """For each seed, how the same agents do on a clean channel."""
+        names = ("train_accuracy", "test_accuracy")
+        figures = map(self.success, self(team, noisy=False))
+        return [{f"noiseless_{name}": one[name] for name in names} for one in figures]
+
+    def languages(self, rounds: dict[str, Rounds]) -> list[Corpus]:
+        """One for each speaker."""
         game = self._examiners["train"].game
         split = game.world.language_split if "test" in rounds else "all"
         spoken = Rounds.joined(list(rounds.values())) if split == "all" else rounds[split]
-        order = np.lexsort(spoken.items.T[::-1])
-        corpus = Corpus.of_game(game, spoken.items[order], spoken.messages[order])
-        corpus.split = split
-        return corpus
+        corpora = spoken.at(np.lexsort(spoken.items.T[::-1])).corpora(game)
+        for corpus in corpora:
+            corpus.split = split
+        return corpora
 
     def progress(self, rounds: dict[str, Rounds]) -> dict[str, Any]:
         """Success, and the language's scores on a fixed sample of its items."""
-        language = self.language(rounds)
-        sample = np.random.default_rng(0).permutation(len(language))[:_LOGGED_ITEMS]
+        languages = self.languages(rounds)
+        sample = np.random.default_rng(0).permutation(len(languages[0]))[:_LOGGED_ITEMS]
         with warnings.catch_warnings(action="ignore", category=UndefinedScoreWarning):
-            return self.success(rounds) | language.take(sample).scores()
+            return self.success(rounds) | language_scores([one.take(sample) for one in languages])

@@ -1,10 +1,12 @@
 """A fixed language for fresh listeners to learn: a finished run's speaker, or a saved corpus."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 
+from emcomm_baselines.config import TrainConfig
 from emcomm_baselines.policies import load_speaker
 from emcomm_baselines.runs import RunFolder
 from emcomm_envs import Corpus, Game
@@ -14,28 +16,21 @@ from emcomm_envs.metrics.inputs import PAD
 _BLOCK = 256
 
 
-def taught_messages(teacher: str, game: Game, items: np.ndarray) -> np.ndarray:
+def taught_messages(config: TrainConfig, game: Game, items: np.ndarray) -> np.ndarray:
     """`[item, position]`"""
-    if Path(teacher).is_dir():
-        return _from_speaker(RunFolder(teacher), game, items)
-    return _from_corpus(Corpus.load(teacher), game, items)
+    assert config.teacher is not None
+    if Path(config.teacher).is_dir():
+        return _from_speaker(RunFolder(config.teacher), [*config.own_parts.values()], game, items)
+    return _from_corpus(Corpus.load(config.teacher), game, items)
 
 
-def _from_speaker(run: RunFolder, game: Game, items: np.ndarray) -> np.ndarray:
-    if (result := run.result()) is None or result["diverged"]:
-        raise ValueError(f"the teacher {run.path} is not a finished run")
-    theirs = run.config().game()
-
-    def essentials(one: Game) -> dict[str, object]:
-        channel = {
-            name: getattr(one.options, name) for name in ("vocab_size", "message_length", "eos")
-        }
-        return {"world": one.world.name, **one.world.options, **channel}
-
-    for name, value in essentials(theirs).items():
-        if essentials(game).get(name) != value:
-            raise ValueError(f"the teacher has {name}={value!r}, and its pupils need the same")
-    speaker = load_speaker(run.path).network
+def _from_speaker(run: RunFolder, supplied: list[Any], game: Game, items: np.ndarray) -> np.ndarray:
+    theirs = run.finished_game(supplied)
+    if (difference := theirs.first_difference(game)) is not None:
+        raise ValueError(f"the teacher has {difference}, and its pupils need the same")
+    if theirs.population.size > 1:
+        raise ValueError(f"{run.path} has several speakers: give one's language file as teacher")
+    speaker = load_speaker(run.path, supplied=supplied).network
     views = (theirs.view(block[None]) for block in torch.as_tensor(items).split(_BLOCK))
     return torch.cat([speaker(view)[0][0] for view in views]).numpy()
 

@@ -1,5 +1,6 @@
-"""The speaker and the listeners of several independent seeds, as one model."""
+"""The speakers and the listeners of several independent seeds, as one model."""
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -8,11 +9,12 @@ from torch import Tensor, nn
 
 from emcomm_baselines.agents.architecture import Architecture
 from emcomm_baselines.agents.listener import Listener
-from emcomm_baselines.agents.speaker import Choose, Speaker
+from emcomm_baselines.agents.speaker import Choose, build_speaker
 from emcomm_baselines.agents.stacked import copy_by_copy, eager_on_cpu, initialise
 from emcomm_baselines.config import TrainConfig
 from emcomm_baselines.training.batches import Batch
 from emcomm_envs import Game, noise
+from emcomm_envs.worlds.views import View
 
 _CACHED_ACTIVATIONS = 2**17
 
@@ -20,7 +22,7 @@ _CACHED_ACTIVATIONS = 2**17
 def architecture(config: TrainConfig, game: Game) -> Architecture:
     return Architecture(
         view=game.view.kind,
-        part_shapes={name: list(part.shape) for name, part in game.view.parts.items()},
+        part_shapes=_shapes(game.view),
         vocab_size=game.channel.vocab_size,
         message_length=game.channel.message_length,
         eos=game.channel.eos,
@@ -35,7 +37,22 @@ def architecture(config: TrainConfig, game: Game) -> Architecture:
         cnn=config.cnn,
         relaxed=config.estimator == "gumbel",
         taught=config.teacher is not None,
+        listener_part_shapes=_shapes(game.listener_view),
+        padded=game.view.padded or game.listener_view.padded,
+        speaker_network=config.speaker_network,
+        listener_network=config.listener_network,
+        encoder=config.encoder,
+        n_layers=config.n_layers,
     )
+
+
+def _shapes(view: View) -> dict[str, list[int]]:
+    return {name: list(part.shape) for name, part in view.parts.items()}
+
+
+def for_each(tensor: Tensor, n_agents: int) -> Tensor:
+    """`[seed, ...]` to `[seed × agent, ...]`."""
+    return tensor[:, None].expand(-1, n_agents, *tensor.shape[1:]).flatten(0, 1)
 
 
 class Team(nn.Module):
@@ -43,12 +60,14 @@ class Team(nn.Module):
         super().__init__()
         self.game, self.seeds = game, seeds
         self._sharing = config.shared_candidates
-        self.n_listeners = game.audience.size
+        self.n_speakers, self.n_listeners = game.population.size, game.audience.size
         self.design = architecture(config, game)
-        self.speaker = Speaker(len(seeds), self.design)
-        self.listeners = Listener(len(seeds) * self.n_listeners, self.design)
-        for i, seed in enumerate(seeds):
-            initialise(self.speaker, i, _weight_seed(seed, agent=0, step=0))
+        self.speaker = build_speaker(len(seeds) * self.n_speakers, self.design)
+        blanks = bool(game.channel.erasure)
+        self.listeners = Listener(len(seeds) * self.n_listeners, self.design, blanks)
+        for copy, (seed, speaker) in enumerate(itertools.product(seeds, range(self.n_speakers))):
+            # Negative steps never come up for listeners.
+            initialise(self.speaker, copy, _weight_seed(seed, agent=0, step=-speaker))
         for listener in range(self.n_listeners):
             self.start_listener(listener, step=0)
 
@@ -58,28 +77,37 @@ class Team(nn.Module):
             copy = i * self.n_listeners + listener
             initialise(self.listeners, copy, _weight_seed(seed, 1 + listener, step))
 
-    def broadcast(self, messages: Tensor) -> Tensor:
-        """`[seed, ...]` to `[seed × listener, ...]`."""
-        return messages[:, None].expand(-1, self.n_listeners, *messages.shape[1:]).flatten(0, 1)
+    def by_listener(self, heard: Tensor) -> Tensor:
+        """`[seed, round, listener or 1, ...]` to `[seed × listener, round, ...]`."""
+        each = heard.transpose(1, 2)
+        return each.expand(-1, self.n_listeners, *each.shape[2:]).flatten(0, 1)
+
+    def by_speaker(self, tensor: Tensor) -> Tensor:
+        """`[seed × speaker, round, ...]` to `[seed, round, speaker, ...]`."""
+        return tensor.unflatten(0, (-1, self.n_speakers)).transpose(1, 2)
 
     def by_round(self, logits: Tensor) -> Tensor:
         """`[seed × listener, round, ending, ...]` to `[ending, seed, round, listener, ...]`."""
         return logits.unflatten(0, (-1, self.n_listeners)).permute(3, 0, 2, 1, 4, 5)
 
     def speak(self, batch: Batch, choose: Choose) -> tuple[Tensor, Tensor]:
+        """Messages and their logits, `[seed, round, speaker, position, ...]`."""
         if batch.taught is None:
-            return self.speaker(batch.targets, choose, batch.slots)
-        # Flat logits with no weights behind them leave the speaker nothing to learn.
-        shape = (*batch.taught.shape, self.design.vocab_size)
-        return batch.taught, batch.speaker_noise.new_zeros(shape)
+            view = {name: for_each(x, self.n_speakers) for name, x in batch.targets.items()}
+            slots = None if batch.slots is None else for_each(batch.slots, self.n_speakers)
+            messages, logits = self.speaker(view, choose, slots)
+        else:  # flat logits with no weights behind them leave the speaker nothing to learn
+            messages = batch.taught
+            logits = batch.speaker_noise.new_zeros((*messages.shape, self.design.vocab_size))
+        return self.by_speaker(messages), self.by_speaker(logits)
 
-    def hear(self, messages: Tensor, batch: Batch) -> Tensor:
+    def hear(self, heard: Tensor, batch: Batch) -> Tensor:
         own = (batch.targets, batch.deal.solutions) if self._sharing else None
-        return self.listen(messages, batch.candidates, own)
+        return self.listen(heard, batch.candidates, own)
 
     def listen(
         self,
-        messages: Tensor,
+        heard: Tensor,
         candidates: dict[str, Tensor] | None,
         own: tuple[dict[str, Tensor], Tensor] | None = None,
     ) -> Tensor:
@@ -87,12 +115,13 @@ class Team(nn.Module):
 
         Where rounds share their candidates, `own` holds each one's target and its place among them.
         """
-        inputs: list[Any] = [self.broadcast(messages), candidates]
+        inputs: list[Any] = [self.by_listener(heard), candidates]
         if own is not None:
-            inputs.append({name: self.broadcast(part) for name, part in own[0].items()})
+            inputs.append({name: for_each(part, self.n_listeners) for name, part in own[0].items()})
             inputs.append(own[1][..., 0].transpose(1, 2).flatten(0, 1))
-        large = messages.shape[1] * self.design.listener_hidden_size >= _CACHED_ACTIVATIONS
-        if len(inputs[0]) > 1 and eager_on_cpu(messages) and (large or self.design.view == "image"):
+        large = heard.shape[1] * self.design.listener_hidden_size >= _CACHED_ACTIVATIONS
+        pixels = "image" in self.design.shapes_seen(by_listener=True)
+        if len(inputs[0]) > 1 and eager_on_cpu(heard) and (large or pixels):
             return self.by_round(copy_by_copy(self.listeners, *inputs).log_softmax(-1))
         return self.by_round(self.listeners(*inputs).log_softmax(-1))
 

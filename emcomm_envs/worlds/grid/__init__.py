@@ -1,4 +1,4 @@
-"""Two shapes on a 2×2 grid."""
+"""Shapes on a grid."""
 
 from emcomm_envs.worlds.grid.scripts import item_script
 from emcomm_envs.worlds.grid.world import GridWorld

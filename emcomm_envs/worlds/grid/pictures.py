@@ -8,7 +8,8 @@ from gymnasium.spaces import Box
 from PIL import Image, ImageOps
 
 from emcomm_envs.arrays import Array, Table, arange, namespace
-from emcomm_envs.images import on_white
+from emcomm_envs.images import read_picture
+from emcomm_envs.worlds.grid.board import COLOURS, SIZES, Board
 from emcomm_envs.worlds.views import View
 
 CELL = 60
@@ -16,21 +17,43 @@ MAX_SHAPES = 400
 
 
 class ImageView(View):
-    """120×120×1 uint8, put together from the shapes' sprites on demand."""
+    """60×60 pixels for each cell, grey unless colours vary, put together on demand."""
 
     kind = "image"
 
-    def __init__(self, sprites: dict[str, np.ndarray]) -> None:
-        blank = np.full((CELL, CELL), 255, np.uint8)
-        self._sprites = Table([blank, *sprites.values()])
-        self.parts = {"image": Box(0, 255, (2 * CELL, 2 * CELL, 1), np.uint8)}
+    def __init__(self, sprites: dict[str, np.ndarray], board: Board) -> None:
+        self._shapes, self._board = list(sprites.values()), board
+        side, channels = board.side * CELL, 3 if board.n_colours > 1 else 1
+        self.parts = {"image": Box(0, 255, (side, side, channels), np.uint8)}
+        self._sprites: Table | None = None
+
+    def _paint(self) -> Table:
+        """A blank, then every shape in every size and colour."""
+        board, channels = self._board, self.parts["image"].shape[-1]
+        scales = list(SIZES.values())[: board.n_sizes]
+        ink = 255 - np.array([_shrunk(one, scale) for one in self._shapes for scale in scales])
+        depth = 255 - np.array(list(COLOURS.values()), np.uint16)[: board.n_colours, :channels]
+        painted = 255 - (ink[:, None, ..., None] * depth[:, None, None] // 255).astype(np.uint8)
+        sprites = painted.reshape(-1, CELL, CELL * channels)
+        return Table(np.concatenate([np.full_like(sprites[:1], 255), sprites]))
 
     def __call__(self, rows: Array) -> dict[str, Array]:
-        xp, batch = namespace(rows), tuple(rows.shape[:-1])
-        present = rows[..., 2:, None] == arange(4, rows)
-        cells = self._sprites[xp.sum((rows[..., :2, None] + 1) * present, axis=-2)]
-        lines = cells.reshape((*batch, 2, 2, CELL, CELL)).swapaxes(-3, -2)
-        return {"image": lines.reshape((*batch, 2 * CELL, 2 * CELL, 1))}
+        if self._sprites is None:
+            self._sprites = self._paint()
+        xp, batch, board = namespace(rows), tuple(rows.shape[:-1]), self._board
+        traits = board.by_trait(rows)
+        sized = traits["shape"] * board.n_sizes + traits.get("size", 0)
+        numbers = 1 + sized * board.n_colours + traits.get("colour", 0)
+        present = traits["position"][..., None] == arange(board.n_cells, rows)
+        cells = self._sprites[xp.sum(numbers[..., None] * present, axis=-2)]
+        lines = cells.reshape((*batch, board.side, board.side, CELL, -1)).swapaxes(-3, -2)
+        return {"image": lines.reshape((*batch, *self.parts["image"].shape))}
+
+
+def _shrunk(sprite: np.ndarray, scale: float) -> np.ndarray:
+    margin = round(CELL * (1 - scale) / 2)
+    small = Image.fromarray(sprite).resize((CELL - 2 * margin,) * 2, Image.Resampling.LANCZOS)
+    return np.pad(np.array(small), margin, constant_values=255)
 
 
 def read_shapes(folder: str | os.PathLike[str]) -> dict[str, np.ndarray]:
@@ -59,9 +82,5 @@ def read_shapes(folder: str | os.PathLike[str]) -> dict[str, np.ndarray]:
 
 
 def _sprite(path: Path) -> np.ndarray:
-    try:
-        with Image.open(path) as image:
-            grey = on_white(image).convert("L")
-    except (OSError, Image.DecompressionBombError) as error:
-        raise ValueError(f"{path} cannot be read as an image: {error}") from None
+    grey = read_picture(path).convert("L")
     return np.array(ImageOps.pad(grey, (CELL, CELL), Image.Resampling.LANCZOS, color=255))

@@ -9,27 +9,30 @@ SHAPE_SCRIPTS = ("none", "entangled", "disentangled")
 POSITION_SCRIPTS = ("none", "entangled", "1d", "2d")
 
 
-def item_script(items: np.ndarray, shape: str, position: str) -> np.ndarray:
-    """One column for each word of the script, to be compared by Hamming distance."""
+def item_script(items: np.ndarray, shape: str, position: str, grid_size: int = 2) -> np.ndarray:
+    """One column for each word of the script, to be compared by Hamming distance.
+
+    `items` holds the entities' shapes and then their cells, and nothing else.
+    """
     checks.one_of("shape script", shape, SHAPE_SCRIPTS)
     checks.one_of("position script", position, POSITION_SCRIPTS)
     if shape == position == "none":
         raise ValueError("a script needs shapes, positions or both")
     shapes, cells = np.hsplit(np.asarray(items), 2)
-    return np.hstack([_words(shapes, shape), _words(cells, position)])
+    return np.hstack([_words(shapes, shape, grid_size), _words(cells, position, grid_size)])
 
 
-def _words(pair: np.ndarray, script: str) -> np.ndarray:
+def _words(values: np.ndarray, script: str, side: int) -> np.ndarray:
     if script == "entangled":
-        return row_ids(pair)[:, None]
-    if script == "2d":
-        return np.hstack([pair // 2, pair % 2])
-    return pair[:, :0] if script == "none" else pair
+        return row_ids(values)[:, None]
+    if script == "2d":  # an absent entity is in no row and no column
+        return np.hstack([values // side, values % side + side * (values == side**2)])
+    return values[:, :0] if script == "none" else values
 
 
-def all_scripts(items: np.ndarray) -> dict[str, np.ndarray]:
+def all_scripts(items: np.ndarray, grid_size: int) -> dict[str, np.ndarray]:
     return {
-        f"shape-{shape}+position-{position}": item_script(items, shape, position)
+        f"shape-{shape}+position-{position}": item_script(items, shape, position, grid_size)
         for shape in SHAPE_SCRIPTS
         for position in POSITION_SCRIPTS
         if not shape == position == "none"

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import zipfile
+from collections import Counter
 from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
@@ -24,8 +25,25 @@ def same_name(first: Any, second: Any) -> bool:
     return str(first).strip().casefold() == str(second).strip().casefold()
 
 
-def read_table(path: Path, message: str, sheet: str | None) -> pd.DataFrame:
-    """`message` names a column, which is how the header and the separator are found."""
+class _NoHeaderError(ValueError):
+    """Holds how the file begins."""
+
+
+def as_table(source: Any, known: str | None, sheet: str | None, flag: str) -> pd.DataFrame:
+    """`known` names a column, given by `flag`, which is how the header and the separator are
+    found. With none, the header is the first row of the table's full width."""
+    if isinstance(source, pd.DataFrame):
+        return source.set_axis(np.arange(len(source)) + 1).rename(columns=str)
+    try:
+        return _read(Path(source), known, sheet)
+    except _NoHeaderError as error:
+        fault = "no row names every column" if known is None else f"no column is called {known!r}"
+        raise ValueError(
+            f"{fault} (the file begins {str(error)[:200]!r}): name the column with {flag}"
+        ) from None
+
+
+def _read(path: Path, known: str | None, sheet: str | None) -> pd.DataFrame:
     if not path.is_file():
         raise FileNotFoundError(f"there is no file {path}")
     kinds = (".csv", ".tsv", ".txt", ".xlsx", ".jsonl", ".ndjson", ".npz")
@@ -37,7 +55,7 @@ def read_table(path: Path, message: str, sheet: str | None) -> pd.DataFrame:
         try:
             with zipfile.ZipFile(path) as archive:
                 _require_small(path, sum(member.file_size for member in archive.infolist()))
-            return _workbook(path, message, sheet) if kind == ".xlsx" else _arrays(path, message)
+            return _workbook(path, known, sheet) if kind == ".xlsx" else _arrays(path, known)
         except (zipfile.BadZipFile, KeyError) as error:
             raise ValueError(f"{path} is damaged or is not a {kind} file: {error}") from None
     try:
@@ -47,8 +65,8 @@ def read_table(path: Path, message: str, sheet: str | None) -> pd.DataFrame:
             f"{path} is not UTF-8 text (byte {error.start}): save it as UTF-8"
         ) from None
     if kind in (".jsonl", ".ndjson"):
-        return _json_lines(text, message)
-    return _delimited(text, message)
+        return _json_lines(text, known)
+    return _delimited(text, known)
 
 
 def _require_small(path: Path, size: int) -> None:
@@ -56,24 +74,21 @@ def _require_small(path: Path, size: int) -> None:
         raise ValueError(f"{path} holds {size / 2**30:.1f} GiB, and the limit is 2")
 
 
-def _header_row(rows: Iterable[Any], message: str) -> int | None:
-    """The widest row that names the message column: a title may name it too."""
-    found = [
-        (-sum(bool(str(cell).strip()) for cell in row), number)
-        for number, row in enumerate(islice(rows, _HEADER_LINES))
-        if any(same_name(cell, message) for cell in row)
-    ]
-    return min(found)[1] if found else None
+def _header_row(rows: Iterable[Any], known: str | None) -> int | None:
+    """The widest row that names the known column: a title may name it too."""
+    rows = list(islice(rows, _HEADER_LINES))
+    filled = [{i for i, cell in enumerate(row) if str(cell).strip()} for row in rows]
+    if known is not None:
+        naming = [i for i, row in enumerate(rows) if any(same_name(cell, known) for cell in row)]
+        return max(naming, key=lambda i: len(filled[i]), default=None)
+    uses = Counter(place for places in filled for place in places)
+    used = {place for place, count in uses.items() if 2 * count > max(uses.values())}
+    if len(used) > 1:  # the first column may be an index, which has no name
+        used.remove(min(used))
+    return next((i for i, places in enumerate(filled) if places and places >= used), None)
 
 
-def _no_header(message: str, first: Any) -> ValueError:
-    return ValueError(
-        f"no column is called {message!r} (the file begins {str(first)[:200]!r}): "
-        "name the message column with --message"
-    )
-
-
-def _delimited(text: str, message: str) -> pd.DataFrame:
+def _delimited(text: str, known: str | None) -> pd.DataFrame:
     lines = text.split("\n", _HEADER_LINES)[:_HEADER_LINES]
     options = []
     for separator in _SEPARATORS:
@@ -81,10 +96,12 @@ def _delimited(text: str, message: str) -> pd.DataFrame:
             next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True))
             for line in lines
         ]
-        if (number := _header_row(rows, message)) is not None:
-            options.append((len(rows[number]), -_SEPARATORS.index(separator), number, separator))
+        if (number := _header_row(rows, known)) is not None:
+            width = len(rows[number])
+            fitting = sum(len(row) == width > 1 for row in rows) if known is None else 0
+            options.append((fitting, width, -_SEPARATORS.index(separator), number, separator))
     if not options:
-        raise _no_header(message, text.lstrip().partition("\n")[0])
+        raise _NoHeaderError(text.lstrip().partition("\n")[0])
     *_, number, separator = max(options)
     body = text.split("\n", number)[-1]
     try:
@@ -106,16 +123,16 @@ def _delimited(text: str, message: str) -> pd.DataFrame:
     return _under_header(cells, number)
 
 
-def _workbook(path: Path, message: str, sheet: str | None) -> pd.DataFrame:
+def _workbook(path: Path, known: str | None, sheet: str | None) -> pd.DataFrame:
     sheets = pd.read_excel(path, sheet_name=None, header=None, dtype=object, na_filter=False)
     if sheet is not None:
         sheets = {sheet: sheets[checks.one_of("sheet", sheet, sheets)]}
-    headers = {name: _header_row(cells.values, message) for name, cells in sheets.items()}
+    headers = {name: _header_row(cells.values, known) for name, cells in sheets.items()}
     found = {name: number for name, number in headers.items() if number is not None}
     if not found:
-        raise _no_header(message, next(iter(sheets.values())).head(1).values.tolist())
+        raise _NoHeaderError(next(iter(sheets.values())).head(1).values.tolist())
     if len(found) > 1:
-        raise ValueError(f"the sheets {list(found)} all have messages: choose one with --sheet")
+        raise ValueError(f"the sheets {list(found)} all have a table: choose one with --sheet")
     [(name, number)] = found.items()
     return _under_header(sheets[name].iloc[number:], number)
 
@@ -125,7 +142,7 @@ def _under_header(cells: pd.DataFrame, header_row: int) -> pd.DataFrame:
     return table.set_axis(np.arange(len(table)) + header_row + 2)
 
 
-def _json_lines(text: str, message: str) -> pd.DataFrame:
+def _json_lines(text: str, message: str | None) -> pd.DataFrame:
     records = {}
     for number, line in enumerate(text.split("\n"), 1):
         if line.strip():
@@ -137,13 +154,13 @@ def _json_lines(text: str, message: str) -> pd.DataFrame:
     return pd.DataFrame(list(records.values()), index=list(records), dtype=object)
 
 
-def _arrays(path: Path, message: str) -> pd.DataFrame:
+def _arrays(path: Path, message: str | None) -> pd.DataFrame:
     try:
         with np.load(path, allow_pickle=False) as archive:
             arrays = {name: np.atleast_1d(archive[name]) for name in archive}
     except ValueError as error:
         raise ValueError(f"{path} must hold plain arrays, not pickled objects ({error})") from None
-    if message not in arrays and f"{message}s" in arrays:
+    if message and message not in arrays and f"{message}s" in arrays:
         arrays[message] = arrays.pop(f"{message}s")
     if len({len(values) for values in arrays.values()}) > 1:
         lengths = {name: len(values) for name, values in arrays.items()}
