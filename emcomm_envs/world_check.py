@@ -16,7 +16,7 @@ from emcomm_envs.worlds import WORLDS, World, make_world
 from emcomm_envs.worlds.splits import ListedSplit, Split
 from emcomm_envs.worlds.views import View
 
-_MOST_ITEMS, _SHOWN_BYTES = 2**20, 2**26
+_SAMPLE, _SHOWN_BYTES = 20_000, 2**26
 _PARTS = {"vector": {"vector"}, "image": {"image"}, "graph": {"nodes", "node_mask", "adjacency"}}
 
 Problems = Iterator[str]
@@ -75,7 +75,7 @@ def _fields(world: World) -> Problems:
 
 
 def _items(split: Split) -> np.ndarray:
-    return split.rows(split.survey(_MOST_ITEMS))
+    return split.items.host if isinstance(split, ListedSplit) else split.rows(split.survey(_SAMPLE))
 
 
 def _shared(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -170,8 +170,13 @@ def _on_torch(view: View, rows: np.ndarray, agrees: Callable[[Any, Any], bool]) 
 def _play(world: World) -> Problems:
     yield from _guarded("it cannot be copied to another process", _copy, world)
     for task in world.tasks:
-        few = {"n_candidates": 2} if task == "discriminate" else {}
-        yield from _guarded(f"task={task!r}", _round, world, {"task": task, **few})
+        options: dict[str, Any] = {
+            "task": task,
+            "n_candidates": 2 if task == "discriminate" else None,
+        }
+        if task != world.defaults.get("task", "reconstruct"):  # the usual view need not suit it
+            options["observation"] = "vector"
+        yield from _guarded(f"task={task!r}", _round, world, options)
 
 
 def _copy(world: World) -> Problems:

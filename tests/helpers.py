@@ -36,6 +36,13 @@ def random_actions(env):
     return {agent: env.action_space(agent).sample() for agent in env.agents}
 
 
+def assert_shares(values, shares):
+    """That 0, 1, 2, … come up with these chances, within four standard errors."""
+    counts, shares = np.bincount(np.ravel(values), minlength=len(shares)), np.array(shares)
+    reach = 4 * np.sqrt(shares * (1 - shares) / counts.sum())
+    assert (np.abs(counts / counts.sum() - shares) <= reach).all(), counts / counts.sum()
+
+
 def without_torch(*arguments):
     """Run the `emcomm` command as if torch were not installed."""
     program = """

@@ -17,6 +17,10 @@ SAMPLERS = {
     "relative": {"world": "grid", "n_candidates": 20},
     "relative-hard": {"world": "grid", "distractors": "hard"},
     "positions": {"world": "grid", "interests": [["positions"]], "n_candidates": 3},
+    "zipf": {"n_values": 4, "zipf": 0.9},
+    "zipf-hard": {"n_values": 4, "zipf": 0.9, "distractors": "hard"},
+    "pairs": {"hold_out": "pairs", "split": "test"},
+    "rich": {"world": "grid", "grid_size": 3, "n_entities": (1, 3), "split": "test"},
 }
 
 
@@ -41,7 +45,7 @@ def test_candidates_are_distinct_in_view_and_interest_and_hold_the_target(name):
     assert all_distinct(np.concatenate([x.reshape(*x.shape[:2], -1) for x in parts], axis=2))
     expected = count / game.task.n_candidates
     assert np.abs(np.bincount(places) - expected).max() < 4 * expected**0.5
-    if name != "unlisted":
+    if name not in ("unlisted", "rich"):
         allowed = set(map(tuple, game.split.items.host))
         assert set(map(tuple, candidates.reshape(-1, 4))) <= allowed
 

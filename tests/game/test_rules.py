@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from emcomm_envs import Game
-from emcomm_envs.game.channel import Channel
+from tests.baselines.cases import NOISE, POPULATION
 
 
 @given(st.data(), st.integers(0, 2**63 - 1))
@@ -39,6 +39,7 @@ def test_rewards_follow_the_papers_definition_on_both_back_ends(data, seed):
         {"n_listeners": 5, "group_size": 2},
         {"n_attributes": 10, "n_values": 100, "task": "discriminate"},
         {"world": "grid", "n_listeners": 2, "distractors": "hard"},
+        POPULATION | NOISE | {"task": "discriminate", "zipf": 1},
     ],
 )
 def test_a_round_is_the_same_in_any_block_and_back_end(options):
@@ -75,7 +76,9 @@ def test_nothing_after_eos_is_heard():
     channel = Game.create(vocab_size=4, message_length=4, eos=True).channel
     assert channel.transmit(messages).tolist() == [[3, 0, 0, 0], [0, 0, 0, 0], [1, 2, 3, 1]]
     assert channel.spoken(messages).tolist() == [[1, 1, 0, 0], [1, 0, 0, 0], [1, 1, 1, 1]]
-    assert (Channel(4, 4, eos=False).transmit(messages) == messages).all()
+    assert (
+        Game.create(vocab_size=4, message_length=4).channel.transmit(messages) == messages
+    ).all()
 
 
 @pytest.mark.parametrize(

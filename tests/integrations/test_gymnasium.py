@@ -73,3 +73,20 @@ def test_a_misnamed_partner_is_an_error():
     env = gymnasium.make("emcomm/attributes-speaker-v0", partners={"listener": lambda _: 0})
     with pytest.raises(ValueError, match="did you mean 'listener_0'"):
         env.reset()
+
+
+def test_one_of_several_speakers_earns_what_its_own_listeners_do():
+    options = {"communication_graph": [[1, 0], [0, 1]], "substitution": 0.1, "message_length": 4}
+    for agent in ("speaker_1", "listener_1", "listener_0"):
+        partners = {"speaker_1": lambda seen: np.zeros((len(seen), 4), int)}
+        envs = gymnasium.make_vec(
+            "emcomm/attributes-speaker-v0",
+            3000,
+            agent=agent,
+            partners=partners,
+            batched=True,
+            **options,
+        )
+        values = envs.reset(seed=0)[0][:, 1:].reshape(-1, 4, 10).argmax(-1)
+        expected = 0 if agent == "listener_1" else 0.9**4
+        assert envs.step(values)[1].mean() == pytest.approx(expected, abs=0.03)

@@ -8,10 +8,17 @@ import emcomm_envs
 from emcomm_envs.envs.observations import unstack
 from emcomm_envs.integrations.sb3 import ItemFeatures, LanguageCallback, SharedPolicyVecEnv
 from emcomm_envs.wrappers import UniformSpaces
+from tests.baselines.cases import NOISE
 
 
 @pytest.mark.parametrize(
-    "options", [{"n_values": 2}, {"world": "grid", "n_candidates": 2}], ids=str
+    "options",
+    [
+        {"n_values": 2},
+        {"world": "grid", "n_candidates": 2},
+        NOISE | {"n_values": 2, "n_speakers": 2, "eos": True, "length_cost": 0.1},
+    ],
+    ids=str,
 )
 def test_the_native_env_equals_the_wrapped_pettingzoo_env(options):
     options = options | {"n_listeners": 3, "group_size": 2}
@@ -23,15 +30,16 @@ def test_the_native_env_equals_the_wrapped_pettingzoo_env(options):
         env.observation_space("speaker_0"),
         env.action_space("speaker_0"),
     )
+    count = len(env.possible_agents)
     native.seed(2)
     native.action_space.seed(0)
-    actions = np.array([[native.action_space.sample() for _ in range(20)] for _ in range(2)])
+    actions = np.array([[native.action_space.sample() for _ in range(5 * count)] for _ in range(2)])
     first, second = unstack(native.reset()), unstack(native.step(actions[0])[0])
     _, rewards, dones, infos = native.step(actions[1])
     last = [info["terminal_observation"] for info in infos]
     assert dones.all()
     for copy in range(5):
-        rows = slice(4 * copy, 4 * copy + 4)
+        rows = slice(count * copy, count * (copy + 1))
         assert data_equivalence(
             list(env.reset(seed=None if copy else 2)[0].values()), list(first[rows])
         )
@@ -41,7 +49,9 @@ def test_the_native_env_equals_the_wrapped_pettingzoo_env(options):
         assert list(earned.values()) == pytest.approx(rewards[rows])
 
 
-@pytest.mark.parametrize("view", ["graph-edge", "graph-functor", "image"])
+@pytest.mark.parametrize(
+    "view", ["graph-edge", "graph-functor", "image", "image+graph-edge+vector"]
+)
 def test_seeded_training_repeats_and_logs_the_language(view, tmp_path):
     def trained():
         env = SharedPolicyVecEnv(4, record=True, world="grid", observation=view, vocab_size=4)

@@ -6,11 +6,14 @@ from torchrl.envs.utils import check_env_specs
 import emcomm_envs
 from emcomm_envs.envs.batched import BatchedGame
 from emcomm_envs.integrations.torchrl import TorchRLEnv
+from tests.baselines.cases import NOISE, POPULATION, RICH
 
 GAMES = [
     {"n_values": 2, "n_attributes": 2, "n_listeners": 3, "group_size": 2},
     {"world": "grid", "n_listeners": 2, "n_candidates": 2},
     {"world": "grid", "observation": "image", "task": "reconstruct"},
+    POPULATION | NOISE | {"n_values": 2, "eos": True, "length_cost": 0.1, "group_rounds": "fixed"},
+    RICH | {"world": "grid", "n_speakers": 2, "listener_observation": "image+vector"},
 ]
 
 
