@@ -18,11 +18,17 @@ def affine(plain, fast):
     yield plain.bias, fast.bias, lambda b: b
 
 
-def gru(embedding, cell, suffix, fast):
+def recurrent(embedding, cell, suffix, agent):
+    fast = agent.lstm if hasattr(agent, "lstm") else agent.gru
+
+    def gates(w):  # torch puts an LSTM's output gate last
+        return w.unflatten(-1, (4, -1))[:, [0, 1, 3, 2]].flatten(1) if fast.kind == "lstm" else w
+
     yield embedding.weight, fast.embedding, lambda w: w
     for side, name in (("ih", "input"), ("hh", "hidden")):
-        yield getattr(cell, f"weight_{side}{suffix}"), getattr(fast, f"{name}_weight"), torch.t
-        yield getattr(cell, f"bias_{side}{suffix}"), getattr(fast, f"{name}_bias"), torch.flatten
+        for part, layout in (("weight", torch.t), ("bias", torch.flatten)):
+            theirs, ours = getattr(cell, f"{part}_{side}{suffix}"), getattr(fast, f"{name}_{part}")
+            yield theirs, ours, lambda w, layout=layout: layout(gates(w))
 
 
 def graph_encoder(plain, fast):
@@ -67,12 +73,12 @@ def speaker(plain, fast):
     yield from encoder(plain.encoder, inner)
     yield from linear(plain.initial, fast.initial)
     yield from linear(plain.output, fast.output)
-    yield from gru(plain.embedding, plain.cell, "", fast.gru)
+    yield from recurrent(plain.embedding, plain.cell, "", fast)
     yield plain.start, fast.start, torch.flatten
 
 
 def listener(plain, fast):
-    yield from gru(plain.embedding, plain.gru, "_l0", fast.gru)
+    yield from recurrent(plain.embedding, plain.rnn, "_l0", fast)
     yield from linear(plain.head, fast.head)
     if plain.encoder:
         yield from encoder(plain.encoder, fast.encoder)

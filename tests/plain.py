@@ -92,16 +92,18 @@ class PlainSpeaker(nn.Module):
         self.initial = nn.Linear(self.encoder.size, hidden)
         self.embedding = nn.Embedding(design.vocab_size, design.speaker_embedding)
         self.start = nn.Parameter(torch.zeros(design.speaker_embedding))
-        self.cell = nn.GRUCell(design.speaker_embedding, hidden)
+        self.lstm = design.speaker_network == "lstm"
+        self.cell = (nn.LSTMCell if self.lstm else nn.GRUCell)(design.speaker_embedding, hidden)
         self.output = nn.Linear(hidden, design.vocab_size)
 
     def forward(self, view, choose):
         features = self.encoder(view)
         state = self.initial(self.mix(features[:, None])[:, 0] if self.mix else features)
         previous, symbols, logits = self.start.expand(len(state), -1), [], []
+        state = (state, torch.zeros_like(state)) if self.lstm else state
         for position in range(self.length):
             state = self.cell(previous, state)
-            logits.append(self.output(state))
+            logits.append(self.output(state[0] if self.lstm else state))
             symbols.append(choose(logits[-1], position))
             previous = embed(self.embedding, symbols[-1])
         return torch.stack(symbols, 1), torch.stack(logits, 1)
@@ -112,14 +114,15 @@ class PlainListener(nn.Module):
         super().__init__()
         self.sizes, hidden = design.answer_sizes, design.listener_hidden_size
         self.embedding = nn.Embedding(design.vocab_size, design.listener_embedding)
-        self.gru = nn.GRU(design.listener_embedding, hidden, batch_first=True)
+        kind = nn.LSTM if design.listener_network == "lstm" else nn.GRU
+        self.rnn = kind(design.listener_embedding, hidden, batch_first=True)
         self.encoder = PlainEncoder(design, True) if design.n_candidates else None
         n_outputs = self.encoder.size if self.encoder else len(self.sizes) * max(self.sizes)
         self.head = nn.Linear(hidden, n_outputs)
 
     def forward(self, messages, candidates, last=None):
         """Logits `[round, position, entry, value]`, at every position or only at `last`."""
-        states = self.gru(embed(self.embedding, messages))[0]
+        states = self.rnn(embed(self.embedding, messages))[0]
         if last is not None:
             states = states[torch.arange(len(states), device=last.device), last, None]
         output = self.head(states)

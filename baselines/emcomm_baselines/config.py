@@ -26,7 +26,8 @@ WORLD_OPTIONS = (
 MODULES = ("speaker_network", "listener_network", "encoder")
 _EXECUTION = ("out", "device", "compile", "capture", "checkpoint_seconds")
 """These change where and how fast a run happens, not what it is."""
-_NETWORKS = ("gru", "lstm", "transformer")
+_RECURRENT = ("gru", "lstm")
+_NETWORKS = (*_RECURRENT, "transformer")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,7 +80,7 @@ class TrainConfig(GameOptions):
     listener_network: str | type = "gru"
     encoder: str | type | None = None
     n_layers: int = 1
-    """Of an LSTM or a Transformer."""
+    """Of a Transformer."""
     hidden_size: int = 500
     """Size of the agents' states."""
     listener_hidden_size: int | None = None
@@ -152,7 +153,7 @@ class TrainConfig(GameOptions):
     compile: bool | None = None
     """Fuse the step with torch.compile (default: on CUDA, from 10,000 steps in all)."""
     capture: bool | None = None
-    """Replay the step as a CUDA graph (default: on CUDA, for GRU agents)."""
+    """Replay the step as a CUDA graph (default: on CUDA, for our own GRU and LSTM agents)."""
     checkpoint_seconds: float = 30.0
 
     def __post_init__(self) -> None:
@@ -195,8 +196,8 @@ class TrainConfig(GameOptions):
             if not isinstance(value, type):
                 built_in = () if name == "encoder" else _NETWORKS
                 checks.one_of(name, value, (*built_in, "a class of your own"))
-        if self.n_layers > 1 and self.speaker_network == self.listener_network == "gru":
-            raise ValueError("n_layers has no effect on GRU agents, which have one")
+        if self.n_layers > 1 and self._recurrent:
+            raise ValueError("n_layers has no effect on GRU and LSTM agents, which have one")
 
     @property
     def own_parts(self) -> dict[str, Any]:
@@ -205,9 +206,13 @@ class TrainConfig(GameOptions):
         return {name: value for name, value in values.items() if supplied.is_supplied(value)}
 
     @property
+    def _recurrent(self) -> bool:
+        return self.speaker_network in _RECURRENT and self.listener_network in _RECURRENT
+
+    @property
     def ordinary_modules(self) -> bool:
         """Whether any part of an agent is a plain PyTorch module instead of our stacked layers."""
-        return (self.speaker_network, self.listener_network, self.encoder) != ("gru", "gru", None)
+        return self.encoder is not None or not self._recurrent
 
     @property
     def env_options(self) -> dict[str, Any]:

@@ -9,20 +9,21 @@ from emcomm_envs import checks
 _PIXELS = TrainConfig(
     cnn="one-to-many", entropy_weight=1.0, cross_entropy_weight=0.0, precision="tf32"
 )
-_QUICK = TrainConfig(
-    vocab_size=16,
-    hidden_size=128,
-    speaker_embedding=16,
-    batch_size=1024,
-    learning_rate=0.006,
-    entropy_weight=0.3,
-    advantage="raw",
-    baseline="batch",
-    epochs=500,
-)
 
 PRESETS = {
-    "quick": replace(_QUICK, n_listeners=2, group_size=2),
+    "quick": TrainConfig(
+        n_listeners=2,
+        group_size=2,
+        vocab_size=16,
+        hidden_size=128,
+        speaker_embedding=16,
+        batch_size=1024,
+        learning_rate=0.006,
+        entropy_weight=0.3,
+        advantage="raw",
+        baseline="batch",
+        epochs=500,
+    ),
     "attributes": TrainConfig(precision="bfloat16"),
     "grid": TrainConfig(
         world="grid",
@@ -50,7 +51,14 @@ PRESETS = {
         stop_accuracy=None,
         precision="tf32",
     ),
-    "table": replace(_QUICK, world="table", batch_size=256, learning_rate=0.003, epochs=2000),
+    "table": TrainConfig(
+        world="table",
+        hidden_size=64,
+        speaker_embedding=16,
+        batch_size=256,
+        learning_rate=0.003,
+        entropy_weight=0.75,
+    ),
 }
 
 

@@ -57,9 +57,9 @@ class BatchedGame:
         self.heard = self.game.hear(self.deal, self._said)
         self.phase = LISTENING
 
-    def answer(self, answers: Array) -> tuple[Array, Array]:
-        """From `[copy, listener, entry]`, or `[copy, listener]` in discrimination, to the rewards
-        `[copy, speaker]` and `[copy, listener]`."""
+    def answer(self, answers: Array) -> Array:
+        """From `[copy, listener, entry]`, or `[copy, listener]` in discrimination, to whether
+        each listener is rewarded."""
         self._require(LISTENING)
         listeners = (self.game.audience.size,)
         self._answers = self._checked(self.single.answer_reader, "a listener", answers, listeners)
@@ -67,7 +67,10 @@ class BatchedGame:
         if self.recorder is not None:
             self.recorder.add_batch(self.deal, self._said, self.heard, self._answers, outcome)
         self.phase = OVER
-        return self.game.speaker_rewards(self.deal, outcome.rewarded, self._said), outcome.rewarded
+        return outcome.rewarded
+
+    def speaker_rewards(self, rewarded: Array) -> Array:
+        return self.game.speaker_rewards(self.deal, rewarded, self._said)
 
     def _require(self, phase: int) -> None:
         if self.phase != phase:

@@ -93,7 +93,7 @@ class Seat:
             return self._scripted().answer(rounds.heard, rounds.deal)
 
         answers = self._actions(self._listeners, rounds.single.answer_reader, script, actions)
-        spoke, listened = rounds.answer(answers)
+        rewarded = rounds.answer(answers)
         if self._speaks:
-            return spoke[:, self._speakers[self.agent]]
-        return listened[:, self._listeners[self.agent]].astype(np.float32)
+            return rounds.speaker_rewards(rewarded)[:, self._speakers[self.agent]]
+        return rewarded[:, self._listeners[self.agent]].astype(np.float32)

@@ -105,7 +105,8 @@ class SharedPolicyVecEnv(_GameVecEnv):
             infos: list[dict] = [{} for _ in range(self.num_envs)]
             return self._observe(), rewards.ravel(), np.zeros(self.num_envs, bool), infos
         answers = actions[*self._listeners, self._layout.answer_slot]
-        rewards[self._speakers], rewards[self._listeners] = self.rounds.answer(answers)
+        rewards[self._listeners] = rewarded = self.rounds.answer(answers)
+        rewards[self._speakers] = self.rounds.speaker_rewards(rewarded)
         return self._ended(self._observe(), rewards.ravel())
 
 

@@ -76,8 +76,8 @@ class TorchRLEnv(EnvBase):
             self.rounds.speak(tensordict["speaker", "action"])
             rewards = {g: torch.zeros(s, device=self.device) for g, s in self._shapes.items()}
         else:
-            earned = self.rounds.answer(tensordict["listener", "action"])
-            rewards = dict(zip(self.group_map, earned, strict=True))
+            rewarded = self.rounds.answer(tensordict["listener", "action"])
+            rewards = {"speaker": self.rounds.speaker_rewards(rewarded), "listener": rewarded}
         return self._situation(rewards)
 
     def _situation(self, rewards: dict[str, Any]) -> TensorDict:

@@ -129,6 +129,8 @@ def _workbook(path: Path, known: str | None, sheet: str | None) -> pd.DataFrame:
         sheets = {sheet: sheets[checks.one_of("sheet", sheet, sheets)]}
     headers = {name: _header_row(cells.values, known) for name, cells in sheets.items()}
     found = {name: number for name, number in headers.items() if number is not None}
+    if known is None and len(found) > 1:  # a sheet of notes has one column
+        found = {name: row for name, row in found.items() if sheets[name].shape[1] > 1} or found
     if not found:
         raise _NoHeaderError(next(iter(sheets.values())).head(1).values.tolist())
     if len(found) > 1:

@@ -50,6 +50,10 @@ def read_items(
         if meanings is None:
             if str(values[0, 0]).lower().endswith(_PICTURES):
                 raise ValueError(f"{name!r} holds picture files: pass it as --images")
+            if (values == values[0]).all():
+                raise ValueError(
+                    f"{name!r} is the same in every row: name the attributes with --meanings"
+                )
             require_attribute(name, values, measured_ok=False)
         columns[name] = values[:, 0]
     if not pictures:
@@ -64,7 +68,7 @@ def read_items(
 def _require_no_second_header(table: pd.DataFrame) -> None:
     """Under a title as wide as the table, the real header would pass for an item. And with no
     header at all, the first item would pass for one."""
-    cells = table.astype(str).map(str.strip)
+    cells = table.map(lambda cell: str(cell).strip())
     repeats = [column.duplicated(keep=False) for _, column in cells.items()]
     lone = not any(x.iloc[0] for x in repeats) and all(x.iloc[1:].all() for x in repeats)
     if lone or len(repeats) == 1:

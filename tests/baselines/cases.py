@@ -14,6 +14,7 @@ POPULATION = {
     "listener_weights": [1.0, 2.0, 3.0, 1.0, 1.0],
 }
 NOISE = {"substitution": 0.3, "erasure": 0.2, "permutation": 0.5}
+LSTM = {"speaker_network": "lstm", "listener_network": "lstm"}
 RICH = {"grid_size": 3, "n_entities": [1, 3], "n_colours": 3, "n_sizes": 2}
 
 CASES = {
@@ -42,14 +43,16 @@ CASES = {
     "soft-noise": preset("grid", **GRID, **NOISE, vocab_size=4, n_listeners=2, zipf=0.5),
     "padded": preset("grid", **GRID, **RICH, listener_observation="graph-functor"),
     "two-views": preset("grid", **GRID, observation="image", listener_observation="graph-leaves"),
+    "lstm": preset("attributes", **SMALL, **LSTM, vocab_size=4, eos=True, erasure=0.2),
+    "soft-lstm": preset("grid", **GRID, **LSTM, n_listeners=2),
 }
 
 MODULE_CASES = {
-    "lstm": replace(
-        CASES["noise-eos"], speaker_network="lstm", listener_network="lstm", n_layers=2
-    ),
     "transformer": replace(
-        CASES["soft-population"], speaker_network="transformer", listener_network="transformer"
+        CASES["soft-population"],
+        speaker_network="transformer",
+        listener_network="transformer",
+        n_layers=2,
     ),
     "joint": replace(CASES["padded"], observation="image+graph-edge+vector"),
 }

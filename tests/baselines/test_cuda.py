@@ -52,7 +52,7 @@ def test_a_step_reads_nothing_from_the_device(case):
 
 
 @pytest.mark.parametrize("compiled", [False, True])
-@pytest.mark.parametrize("case", ["groups", "edge", "population", "soft-noise"])
+@pytest.mark.parametrize("case", ["groups", "edge", "population", "soft-noise", "lstm"])
 def test_captured_steps_equal_eager_ones_across_a_reset(case, compiled):
     eager = Learner(on_cuda(CASES[case]), CASES[case].game(), [0, 1])
     eager.capture = False

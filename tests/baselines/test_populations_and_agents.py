@@ -89,7 +89,9 @@ def test_agents_learn_and_play_in_the_env_as_reported(tmp_path, case, estimator)
     assert replayed(config, "train").accuracy == result["train_accuracy"] >= 0.7
 
 
-@pytest.mark.parametrize("case", ["population", "noise-eos", "soft-noise", "padded", *MODULE_CASES])
+@pytest.mark.parametrize(
+    "case", ["population", "noise-eos", "soft-noise", "padded", "lstm", *MODULE_CASES]
+)
 def test_a_runs_figures_are_those_of_evaluate(tmp_path, case, monkeypatch):
     monkeypatch.setattr("emcomm_baselines.training.loop.MAX_SURVEYED", 150)
     config = replace((CASES | MODULE_CASES)[case], max_steps=20, eval_items=150, out=tmp_path)

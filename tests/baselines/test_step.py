@@ -108,6 +108,7 @@ def test_a_reset_clears_one_listener_and_nothing_else():
         "noise-eos",
         "soft-noise",
         "padded",
+        "lstm",
     ],
 )
 def test_the_step_traces_as_one_static_graph_with_no_host_read(case):

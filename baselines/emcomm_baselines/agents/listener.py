@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from emcomm_baselines.agents.architecture import Architecture
 from emcomm_baselines.agents.copies import Copies
 from emcomm_baselines.agents.encoders import build_encoder
-from emcomm_baselines.agents.gru import GRU, Cell, Input, next_state
-from emcomm_baselines.agents.networks import LISTENERS
+from emcomm_baselines.agents.networks import TransformerListener
+from emcomm_baselines.agents.recurrent import GATES, Cell, Input, Recurrent
 from emcomm_baselines.agents.speaker import embedding_start
 from emcomm_baselines.agents.stacked import Linear, one_hot, product, take_rows
 from emcomm_baselines.supplied import require_present
@@ -23,13 +23,12 @@ class Listener(nn.Module):
         self.design, self._blanks = design, blanks
         hidden = design.listener_hidden_size
         self.network = None
-        if design.listener_network == "gru":
+        chosen = design.listener_network
+        if chosen in GATES:
             sizes = design.vocab_size, design.listener_embedding, hidden
-            self.gru = GRU(copies, *sizes, embedding_start(design))
+            self.add_module(chosen, Recurrent(copies, chosen, *sizes, embedding_start(design)))
         else:
-            kind = LISTENERS.get(design.listener_network) or require_present(
-                design.listener_network
-            )
+            kind = TransformerListener if chosen == "transformer" else require_present(chosen)
             self.network = Copies(copies, kind, design.sizes(by_listener=True))
         self.encoder: Any = (
             build_encoder(copies, design, by_listener=True) if design.n_candidates else None
@@ -85,6 +84,9 @@ class Listener(nn.Module):
         values = torch.arange(max(sizes), device=logits.device)
         return logits.masked_fill(torch.stack([values >= size for size in sizes]), -1e30)
 
+    def _cell(self) -> Cell:
+        return Cell(getattr(self, self.design.listener_network), self._blanks)
+
     def _read_by_module(self, network: Copies, messages: Tensor) -> Tensor:
         hot, axes = one_hot(messages, self.design.vocab_size), "[round, position, hidden_size]"
         shape = (*hot.shape[1:3], self.design.listener_hidden_size)
@@ -99,12 +101,12 @@ class Listener(nn.Module):
 
     def _read_soft(self, messages: Tensor) -> Tensor:
         copies, rounds, length, _ = messages.shape
-        cell = Cell(self.gru, self._blanks)
+        cell = self._cell()
         rows, weight = cell.symbols(messages.flatten(1, 2))
-        states = [rows.new_zeros((copies, rounds, cell.width))]
+        states = [cell.state_of(rows.new_zeros((copies, rounds, cell.width)))]
         for symbol in rows.unflatten(1, (rounds, length)).unbind(2):
-            states.append(next_state(Input(symbol, weight), cell.recur(states[-1]), states[-1]))
-        return torch.stack(states[1:] if self.design.eos else states[-1:], dim=2)
+            states.append(cell.step(Input(symbol, weight), cell.recur(states[-1]), states[-1]))
+        return cell.output(torch.stack(states[1:] if self.design.eos else states[-1:], dim=2))
 
     def _read_hard(self, messages: Tensor) -> Tensor:
         """A state depends on the prefix alone, and short prefixes are fewer than the rounds.
@@ -113,14 +115,14 @@ class Listener(nn.Module):
         from its own prefix. Every shape is fixed, which suits a GPU too.
         """
         copies, rounds, length = messages.shape
-        size, cell = self.design.vocab_size + self._blanks, Cell(self.gru, self._blanks)
+        size, cell = self.design.vocab_size + self._blanks, self._cell()
         messages = messages % size if self._blanks else messages
         depth = sum(size**level <= rounds for level in range(1, length + 1))
         prefixes = torch.zeros_like(messages[..., 0])
         for position in range(depth):
             prefixes = prefixes * size + messages[..., position]
 
-        state = self.head.weight.new_zeros((copies, 1, cell.width))
+        state = cell.state_of(self.head.weight.new_zeros((copies, 1, cell.width)))
         for position in range(length):
             recurrent = cell.recur(state)
             if position < depth:
@@ -134,9 +136,9 @@ class Listener(nn.Module):
                 # In full precision, because the gradient sums over many rounds.
                 recurrent = take_rows(recurrent.to(self.head.weight.dtype), parents)
                 state = take_rows(state, parents)
-            updated = next_state(cell.symbols(symbols), recurrent, state)
+            updated = cell.step(cell.symbols(symbols), recurrent, state)
             may_have_ended = self.design.eos and position > 0
             state = (
                 torch.where(before[..., None] == EOS, state, updated) if may_have_ended else updated
             )
-        return take_rows(state, prefixes) if depth == length else state
+        return cell.output(take_rows(state, prefixes) if depth == length else state)

@@ -1,4 +1,4 @@
-"""LSTM and Transformer agents, as ordinary PyTorch modules. A user's own take the same form.
+"""Transformer agents, as ordinary PyTorch modules. A user's own take the same form.
 
 A speaker is called for each symbol, with the encoded target `[round, n_features]`, the previous
 symbol `[round, vocab_size]` and its own state, and gives logits `[round, vocab_size]` and its next
@@ -30,45 +30,6 @@ class Sizes:
     hidden_size: int
     embedding_size: int
     n_layers: int
-
-
-class _LSTM(nn.Module):
-    def __init__(self, sizes: Sizes) -> None:
-        super().__init__()
-        self.embed = nn.Linear(sizes.vocab_size, sizes.embedding_size, bias=False)
-        nn.init.normal_(self.embed.weight)
-        inputs = [sizes.embedding_size] + [sizes.hidden_size] * (sizes.n_layers - 1)
-        self.cells = nn.ModuleList(nn.LSTMCell(size, sizes.hidden_size) for size in inputs)
-
-    def step(self, symbol: Tensor, state: list[Any]) -> list[tuple[Tensor, Tensor]]:
-        x, after = self.embed(symbol), []
-        for cell, before in zip(self.cells, state, strict=True):
-            after.append(cell(x, before))
-            x = after[-1][0]
-        return after
-
-
-class LSTMSpeaker(_LSTM):
-    def __init__(self, sizes: Sizes) -> None:
-        super().__init__(sizes)
-        self.initial = nn.Linear(sizes.n_features, sizes.hidden_size)
-        self.output = nn.Linear(sizes.hidden_size, sizes.vocab_size)
-
-    def forward(self, features: Tensor, previous: Tensor, state: Any) -> tuple[Tensor, Any]:
-        if state is None:
-            state = [(self.initial(features),) * 2] * len(self.cells)
-        state = self.step(previous, state)
-        return self.output(state[-1][0]), state
-
-
-class LSTMListener(_LSTM):
-    def forward(self, message: Tensor) -> Tensor:
-        state: list[Any] = [None] * len(self.cells)
-        outputs = []
-        for symbol in message.unbind(1):
-            state = self.step(symbol, state)
-            outputs.append(state[-1][0])
-        return torch.stack(outputs, dim=1)
 
 
 class Block(nn.Module):
@@ -132,7 +93,3 @@ class TransformerListener(_Transformer):
         for block in self.blocks:
             x = block(x)[0]
         return self.norm(x)
-
-
-SPEAKERS = {"lstm": LSTMSpeaker, "transformer": TransformerSpeaker}
-LISTENERS = {"lstm": LSTMListener, "transformer": TransformerListener}

@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from emcomm_baselines.agents.architecture import Architecture
 from emcomm_baselines.agents.copies import Copies
 from emcomm_baselines.agents.encoders import Informed, build_encoder
-from emcomm_baselines.agents.gru import GRU, Cell, next_state
-from emcomm_baselines.agents.networks import SPEAKERS
+from emcomm_baselines.agents.networks import TransformerSpeaker
+from emcomm_baselines.agents.recurrent import GATES, Cell, Recurrent
 from emcomm_baselines.agents.stacked import (
     Fill,
     Linear,
@@ -40,7 +40,7 @@ def _target_encoder(copies: int, design: Architecture) -> Any:
     return Informed(copies, encoder, design.hidden_size) if design.informed_speaker else encoder
 
 
-class GRUSpeaker(Stacked):
+class RecurrentSpeaker(Stacked):
     """Its first state is a linear function of the encoded target."""
 
     def __init__(self, copies: int, design: Architecture) -> None:
@@ -49,7 +49,8 @@ class GRUSpeaker(Stacked):
         self.encoder = _target_encoder(copies, design)
         self.initial = Linear(copies, self.encoder.size, design.hidden_size)
         sizes = design.vocab_size, design.speaker_embedding, design.hidden_size
-        self.gru = GRU(copies, *sizes, embedding_start(design))
+        self._kind = design.speaker_network
+        self.add_module(self._kind, Recurrent(copies, self._kind, *sizes, embedding_start(design)))
         self.add("start", (1, design.speaker_embedding), normal(0.01))
         self.output = Linear(copies, design.hidden_size, design.vocab_size)
 
@@ -60,15 +61,15 @@ class GRUSpeaker(Stacked):
 
         With `slots`, `view` shows each item once, and they say which is each round's.
         """
-        cell = Cell(self.gru)
+        cell = Cell(getattr(self, self._kind))
         recurrent, state = cell.start_from(self.encoder(view), self.initial)
         if slots is not None:
             recurrent, state = take_rows(recurrent.float(), slots), take_rows(state.float(), slots)
         previous = cell.constant(self.start, state.shape[1])
         symbols, logits = [], []
         for position in range(self.message_length):
-            state = next_state(previous, recurrent, state)
-            logits.append(self.output(state).to(self.start.dtype))
+            state = cell.step(previous, recurrent, state)
+            logits.append(self.output(cell.output(state)).to(self.start.dtype))
             symbols.append(choose(logits[-1], position))
             if position + 1 < self.message_length:
                 previous, recurrent = cell.symbols(symbols[-1]), cell.recur(state)
@@ -82,7 +83,8 @@ class ModuleSpeaker(nn.Module):
         super().__init__()
         self.encoder = _target_encoder(copies, design)
         self._sizes = design.sizes(by_listener=False, n_features=self.encoder.size)
-        kind = SPEAKERS.get(design.speaker_network) or require_present(design.speaker_network)
+        chosen = design.speaker_network
+        kind = TransformerSpeaker if chosen == "transformer" else require_present(chosen)
         self.network = Copies(copies, kind, self._sizes)
 
     def forward(
@@ -112,4 +114,4 @@ class ModuleSpeaker(nn.Module):
 
 
 def build_speaker(copies: int, design: Architecture) -> nn.Module:
-    return (GRUSpeaker if design.speaker_network == "gru" else ModuleSpeaker)(copies, design)
+    return (RecurrentSpeaker if design.speaker_network in GATES else ModuleSpeaker)(copies, design)

@@ -160,7 +160,7 @@ class Linear(Stacked):
         if after is not None:
             bias = bias if after.bias is None else product(after.bias, weight, bias)
             weight = torch.bmm(after.weight, weight)
-        if x.shape[-1] > weight.shape[1]:  # a GRU state with idle units
+        if x.shape[-1] > weight.shape[1]:  # a recurrent state with idle units
             weight = F.pad(weight, (0, 0, 0, x.shape[-1] - weight.shape[1]))
         if x.ndim == 3:
             return product(x, weight, bias)

@@ -51,7 +51,7 @@ class Arguments(TrainConfig):
     learning_rates: str | None = None  # type: ignore[assignment]
     """Rates that differ from --learning-rate, such as '{"speakers": 0.01, "listener_1": 0}'."""
     capture: Annotated[bool | None, tyro.conf.DisallowNone] = None
-    """Replay the step as a CUDA graph (default: on CUDA, for GRU agents)."""
+    """Replay the step as a CUDA graph (default: on CUDA, for our own GRU and LSTM agents)."""
     out: str | None = None
     """The run's folder (default: one under runs/, named after the configuration)."""
     eos: Annotated[bool | None, tyro.conf.DisallowNone] = None

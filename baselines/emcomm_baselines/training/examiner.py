@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from emcomm_baselines.agents.recurrent import GATES
 from emcomm_baselines.agents.stacked import take_rows
 from emcomm_baselines.config import TrainConfig
 from emcomm_baselines.training.batches import map_arrays
@@ -141,7 +142,7 @@ class Examiner:
         if self._pool is not None:
             views = self._views(view, self._pool, copies, design.item_embedding)
             encoded = torch.cat([listeners.encoder(view) for view in views], dim=1)
-        kept = 3 if design.listener_network == "gru" else 3 * design.message_length
+        kept = GATES.get(design.listener_network, 3 * design.message_length)
         width = kept * design.listener_hidden_size + design.n_candidates * design.item_embedding
         size = self._rows(copies * width)
         for start in range(0, heard.shape[1], size):

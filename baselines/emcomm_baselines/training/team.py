@@ -52,6 +52,8 @@ def _shapes(view: View) -> dict[str, list[int]]:
 
 def for_each(tensor: Tensor, n_agents: int) -> Tensor:
     """`[seed, ...]` to `[seed × agent, ...]`."""
+    if n_agents == 1:
+        return tensor
     return tensor[:, None].expand(-1, n_agents, *tensor.shape[1:]).flatten(0, 1)
 
 
@@ -79,11 +81,15 @@ class Team(nn.Module):
 
     def by_listener(self, heard: Tensor) -> Tensor:
         """`[seed, round, listener or 1, ...]` to `[seed × listener, round, ...]`."""
+        if self.n_listeners == 1:
+            return heard.squeeze(2)
         each = heard.transpose(1, 2)
         return each.expand(-1, self.n_listeners, *each.shape[2:]).flatten(0, 1)
 
     def by_speaker(self, tensor: Tensor) -> Tensor:
         """`[seed × speaker, round, ...]` to `[seed, round, speaker, ...]`."""
+        if self.n_speakers == 1:
+            return tensor.unsqueeze(2)
         return tensor.unflatten(0, (-1, self.n_speakers)).transpose(1, 2)
 
     def by_round(self, logits: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""A GRU over symbols, with the arithmetic of `torch.nn.GRUCell` behind an embedding."""
+"""A GRU or an LSTM over symbols, with the arithmetic of torch's cells behind an embedding."""
 
 from typing import Any, NamedTuple
 
@@ -17,6 +17,8 @@ from emcomm_baselines.agents.stacked import (
     uniform,
 )
 
+GATES = {"gru": 3, "lstm": 4}
+
 
 class Input(NamedTuple):
     """The gates' input term, `rows @ weight`, left unmultiplied because it is wide."""
@@ -25,31 +27,45 @@ class Input(NamedTuple):
     weight: Tensor
 
 
-class GRU(Stacked):
+class Recurrent(Stacked):
     def __init__(
-        self, copies: int, vocab_size: int, embedding_size: int, hidden_size: int, embed: Fill
+        self,
+        copies: int,
+        kind: str,
+        vocab_size: int,
+        embedding_size: int,
+        hidden_size: int,
+        embed: Fill,
     ) -> None:
         super().__init__(copies)
-        start = uniform(hidden_size**-0.5)
+        start, gates = uniform(hidden_size**-0.5), GATES[kind]
+        self.kind = kind
         self.add("embedding", (vocab_size, embedding_size), embed)
-        self.add("input_weight", (embedding_size, 3 * hidden_size), start)
-        self.add("input_bias", (1, 3 * hidden_size), start)
-        self.add("hidden_weight", (hidden_size, 3 * hidden_size), start)
-        self.add("hidden_bias", (1, 3 * hidden_size), start)
+        self.add("input_weight", (embedding_size, gates * hidden_size), start)
+        self.add("input_bias", (1, gates * hidden_size), start)
+        self.add("hidden_weight", (hidden_size, gates * hidden_size), start)
+        self.add("hidden_bias", (1, gates * hidden_size), start)
 
 
 class Cell:
-    """A GRU's weights, laid out once for all the steps of a message."""
+    """The weights, laid out once for all the steps of a message.
 
-    def __init__(self, gru: GRU, blanks: bool = False) -> None:
+    An LSTM's state is its output and its memory, end to end.
+    """
+
+    def __init__(self, weights: Recurrent, blanks: bool = False) -> None:
         """With `blanks`, one more symbol stands for an erased one, and is embedded as zeros."""
         # Tensor cores want round sizes. Units with no weights stay at zero and change nothing.
-        self._idle = -gru.hidden_weight.shape[1] % 16 if torch.compiler.is_compiling() else 0
-        self.width = gru.hidden_weight.shape[1] + self._idle
-        self._input_weight = self._widened(torch.cat([gru.input_weight, gru.input_bias], dim=1))
-        self._hidden_weight = self._widened(gru.hidden_weight, more_rows=self._idle)
-        self._hidden_bias = self._widened(gru.hidden_bias)
-        embedding = F.pad(gru.embedding, (0, 0, 0, 1)) if blanks else gru.embedding
+        self._idle = -weights.hidden_weight.shape[1] % 16 if torch.compiler.is_compiling() else 0
+        self.width = weights.hidden_weight.shape[1] + self._idle
+        self._has_memory = weights.kind == "lstm"
+        self._gates = GATES[weights.kind]
+        self._input_weight = self._widened(
+            torch.cat([weights.input_weight, weights.input_bias], dim=1)
+        )
+        self._hidden_weight = self._widened(weights.hidden_weight, more_rows=self._idle)
+        self._hidden_bias = self._widened(weights.hidden_bias)
+        embedding = F.pad(weights.embedding, (0, 0, 0, 1)) if blanks else weights.embedding
         self._table = F.pad(embedding, (0, 1), value=1)  # the 1 picks up the bias
         self._size, width = self._table.shape[1:]
         self._projected = self._table @ self._input_weight if self._size <= width else None
@@ -57,7 +73,9 @@ class Cell:
     def _widened(self, weight: Tensor, more_rows: int = 0) -> Tensor:
         if not self._idle:
             return weight
-        return F.pad(weight.unflatten(-1, (3, -1)), (0, self._idle, 0, 0, 0, more_rows)).flatten(2)
+        return F.pad(
+            weight.unflatten(-1, (self._gates, -1)), (0, self._idle, 0, 0, 0, more_rows)
+        ).flatten(2)
 
     def symbols(self, symbols: Tensor) -> Input:
         """For symbols, or distributions over them, by the cheapest route."""
@@ -74,24 +92,43 @@ class Cell:
         weight = F.pad(embedded, (0, 1), value=1) @ self._input_weight
         return Input(weight.new_ones((len(weight), rows, 1)), weight)
 
+    def state_of(self, output: Tensor) -> Tensor:
+        """With an empty memory."""
+        return F.pad(output, (0, self.width)) if self._has_memory else output
+
+    def output(self, state: Tensor) -> Tensor:
+        return state[..., : self.width] if self._has_memory else state
+
     def recur(self, state: Tensor) -> Tensor:
         """The gates' recurrent term."""
-        return product(state, self._hidden_weight, self._hidden_bias)
+        return product(self.output(state), self._hidden_weight, self._hidden_bias)
 
     def start_from(self, features: Tensor, layer: Linear) -> tuple[Tensor, Tensor]:
-        """The recurrent term and the state, when the state is `layer(features)`."""
+        """The recurrent term and the state, when the output is `layer(features)`."""
         weight, bias = layer.weight, layer.bias
         if self._idle:
             weight, bias = F.pad(weight, (0, self._idle)), F.pad(bias, (0, self._idle))
-        state = product(features, weight, bias)
+        state = self.state_of(product(features, weight, bias))
         if 2 * features.shape[2] < self.width < features.shape[1]:
             # Narrow features reach the gates more cheaply through the product of the two layers.
             return product(features, weight @ self._hidden_weight, self.recur(bias)), state
         return self.recur(state), state
 
+    def step(self, symbol: Input, recurrent: Tensor, state: Tensor) -> Tensor:
+        """The next state. May overwrite `recurrent`."""
+        return (_lstm_step if self._has_memory else _gru_step)(symbol, recurrent, state)
 
-def next_state(symbol: Input, recurrent: Tensor, state: Tensor) -> Tensor:
-    """One step. May overwrite `recurrent`."""
+
+def _lstm_step(symbol: Input, recurrent: Tensor, state: Tensor) -> Tensor:
+    """The gates are in the order input, forget, output and new."""
+    size = state.shape[-1] // 2
+    gates, new = torch.baddbmm(recurrent, *symbol).split([3 * size, size], dim=-1)
+    admit, keep, show = gates.sigmoid().chunk(3, dim=-1)
+    memory = torch.addcmul(keep * state[..., size:], admit, new.tanh())
+    return torch.cat([show * memory.tanh(), memory], dim=-1)
+
+
+def _gru_step(symbol: Input, recurrent: Tensor, state: Tensor) -> Tensor:
     if eager_on_cpu(state):
         return _InPlaceGates.apply(*symbol, recurrent, state)
     reset_in, update_in, new_in = product(*symbol).chunk(3, dim=-1)
@@ -101,7 +138,7 @@ def next_state(symbol: Input, recurrent: Tensor, state: Tensor) -> Tensor:
 
 
 class _InPlaceGates(torch.autograd.Function):
-    """`next_state` with a third of the memory traffic, which is what limits it on a CPU."""
+    """`_gru_step` with a third of the memory traffic, which is what limits it on a CPU."""
 
     @staticmethod
     def forward(ctx: Any, rows: Tensor, weight: Tensor, gates: Tensor, state: Tensor) -> Tensor:
