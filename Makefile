@@ -4,12 +4,12 @@ BIN := $(VENV)/bin
 INSTALL := install --quiet --constraint constraints.txt --editable
 SLOW := pytest -q -s -m trainers
 
-.PHONY: demo test lint format trainers slurm-test benchmarks gpu-check
+.PHONY: demo test lint format docs pages trainers slurm-test benchmarks gpu-check
 
 demo: $(VENV)/.baselines
 	$(BIN)/emcomm train quick
 
-test: lint
+test: lint docs
 	$(BIN)/pytest -q -n 2
 
 lint: $(VENV)/.dev
@@ -21,6 +21,12 @@ format: $(VENV)/.dev
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
 
+docs: $(VENV)/.dev
+	$(BIN)/mkdocs build --strict
+
+pages: $(VENV)/.dev
+	$(BIN)/python scripts/refresh_pages.py
+
 # RLlib and BenchMARL pin versions that the others cannot share.
 trainers: $(VENV)/.dev $(VENV)-rllib/.ready $(VENV)-benchmarl/.ready
 	$(BIN)/$(SLOW) tests/integrations/test_learning.py
@@ -31,7 +37,7 @@ slurm-test: $(VENV)/.dev
 	scripts/with_slurm.sh $(BIN)/pytest -q -m slurm tests/baselines/test_studies.py
 
 benchmarks: $(VENV)/.dev
-	for name in training envs sizes; do $(BIN)/python -m benchmarks.$$name || exit; done
+	for name in training envs options sizes; do $(BIN)/python -m benchmarks.$$name || exit; done
 
 gpu-check: $(VENV)/.dev
 	$(BIN)/python -c "import sys, torch; sys.exit(None if torch.cuda.is_available() else 'torch sees no CUDA device')"

@@ -2,10 +2,13 @@
 
 import re
 import runpy
+import shlex
 from pathlib import Path
 
 import pytest
 
+import emcomm_envs
+from emcomm_baselines.cli import main, train
 from emcomm_baselines.studies import Study
 
 ROOT = Path(__file__).parents[1]
@@ -14,18 +17,52 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 pytestmark = pytest.mark.filterwarnings("ignore::emcomm_envs.metrics.UndefinedScoreWarning")
 
 
+def snippets(page, *languages):
+    text = page.read_text(encoding="utf-8")
+    return re.findall(rf"```({'|'.join(languages)})\n(.*?)```", text, re.DOTALL)
+
+
+def commands(snippet):
+    lines = re.split(r"\n|&&", snippet.replace("\\\n", ""))
+    return [shlex.split(x, comments=True)[1:] for x in lines if x.strip().startswith("emcomm ")]
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_snippets_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    text = page.read_text(encoding="utf-8")
-    for snippet in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
-        exec(snippet, {})
-    for snippet in re.findall(r"```toml\n(.*?)```", text, re.DOTALL):
-        Path("study.toml").write_text(snippet)
-        assert Study.from_toml("study.toml").plan(tmp_path, [0], {})
-    assert [
-        x for x in re.findall(r"\]\(([^):#]+)[)#]", text) if not (page.parent / x).exists()
-    ] == []
+    for language, snippet in snippets(page, "python", "toml", "sh"):
+        if language == "python":
+            exec(snippet, {})
+        elif language == "toml":
+            Path("study.toml").write_text(snippet)
+            assert Study.from_toml("study.toml").plan(tmp_path, [0], {})
+        elif page.name == "tutorial.md":
+            assert not any(map(main, commands(snippet)))
+    links = re.findall(r"\]\(([^):#]+)[)#]", page.read_text(encoding="utf-8"))
+    assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_every_training_command_describes_a_game(monkeypatch):
+    """They take too long to run, and some need files that the reader brings."""
+    monkeypatch.chdir(ROOT)
+    games = []
+    for name in ("_train_one", "_train_many"):
+        monkeypatch.setattr(train, name, lambda config, *_: games.append(config.game()))
+    found = [x for page in PAGES for _, snippet in snippets(page, "sh") for x in commands(snippet)]
+    wanted = [x for x in found if x[0] == "train" and not {"--help", "--data", "shapes3d"} & set(x)]
+    assert [x for x in wanted if main(x)] == []
+    assert len(games) == len(wanted) > 10
+
+
+def test_the_tables_of_spaces_are_those_of_live_envs():
+    refreshed = runpy.run_path(str(ROOT / "scripts/refresh_pages.py"))["with_live_spaces"]
+    texts = [page.read_text(encoding="utf-8") for page in PAGES]
+    assert sum("<!-- spaces" in text for text in texts) >= 5
+    assert list(map(refreshed, texts)) == texts, "run `make pages`"
+
+
+def test_the_citation_has_the_packages_version():
+    assert f"\nversion: {emcomm_envs.__version__}\n" in (ROOT / "CITATION.cff").read_text()
 
 
 def test_the_scripted_example_is_always_understood(capsys):

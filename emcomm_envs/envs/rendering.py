@@ -76,7 +76,7 @@ class Scene:
         answer_letters = sum(len(str(size)) + 1 for size in world.attributes.values())
         sample = self.game.split.rows(self.game.split.draw(np.arange(32)))
         longest = max(len(world.describe(item)) for item in sample)
-        answer_width = _LETTER * (14 + (longest if pictured else answer_letters))
+        answer_width = _LETTER * (14 + (longest if self.game.task.n_candidates else answer_letters))
         message_width = _LETTER * (16 + channel.message_length * (len(str(channel.vocab_size)) + 1))
         heard_width = 0 if self.game.hears_alike else message_width + 2 * _LETTER
         width = (

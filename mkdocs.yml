@@ -1,0 +1,52 @@
+site_name: emcomm-envs
+strict: true
+use_directory_urls: false  # so that the built site opens from disk
+theme: {name: readthedocs, titles_only: true}
+extra_css: [site.css]
+hooks: [scripts/site_hooks.py]
+validation: {omitted_files: warn, unrecognized_links: warn, anchors: warn}
+not_in_nav: |
+  tables/
+  examples/
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [., baselines]
+          options:
+            heading_level: 3
+            merge_init_into_class: true
+            separate_signature: true
+            show_root_heading: true
+            show_root_full_path: false
+            show_signature_annotations: true
+            show_source: false
+            filters: ["!^_"]
+nav:
+  - Home: index.md
+  - First steps: tutorial.md
+  - Coming from EGG: egg.md
+  - Games:
+      - The rules: games.md
+      - Populations, audiences, channels: options.md
+      - Attributes: attributes.md
+      - Grid: grid.md
+      - Scenes and 3dshapes: pixels.md
+      - Features: features.md
+      - Table: table.md
+      - Your own world: own-world.md
+  - Training:
+      - External trainers: trainers.md
+      - Baselines: baselines.md
+      - Agents: agents.md
+      - Studies: studies.md
+  - Measuring:
+      - Recording and evaluating: recording.md
+      - Metrics: metrics.md
+      - Your own files: files.md
+  - Results: results.md
+  - Speed: speed.md
+  - API: api.md
+  - Architecture: architecture.md
+  - Changelog: changelog.md
