@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from emcomm_envs.arrays import Array, arange
+from emcomm_envs.arrays import Array, Table
 
 # What a draw is for. Changing a number changes every seeded result.
 TARGET, GROUPS, CANDIDATES, SPLIT, ARRANGEMENT, SPEAKER, LISTENERS, WEIGHTS = range(1, 9)
@@ -18,6 +18,7 @@ _STRIDE = 0x9E3779B97F4A7C15 - 2**64
 _FIRST = 0xBF58476D1CE4E5B9 - 2**64
 _SECOND = 0x94D049BB133111EB - 2**64
 MAX_SEED = 2**63 - 1
+_LANES: dict[tuple[int, int], Table] = {}
 
 
 def _mix(x: Array) -> Array:
@@ -32,11 +33,16 @@ def round_keys(seed: Array | int, rounds: Array) -> Array:
     return _mix(_mix(seeds + _STRIDE) + rounds * _STRIDE)
 
 
+def _lanes(purpose: int, count: int) -> np.ndarray:
+    return (np.arange(count) ^ (purpose << 40)) * _STRIDE
+
+
 def integers(keys: Array, purpose: int, count: int) -> Array:
     """`count` non-negative 63-bit integers for each key, along a new last axis."""
-    # With + for ^, torch.compile would fold this into index arithmetic, which does not wrap.
-    lanes = (arange(count, keys) ^ (purpose << 40)) * _STRIDE
-    return _mix(keys[..., None] + lanes) & MAX_SEED
+    # Kept as data, because a compiler that sees constants overflow may do anything.
+    if (purpose, count) not in _LANES:
+        _LANES[purpose, count] = Table(_lanes(purpose, count))
+    return _mix(keys[..., None] + _LANES[purpose, count].like(keys)) & MAX_SEED
 
 
 def fractions(keys: Array, purpose: int, count: int) -> Array:
@@ -51,4 +57,5 @@ def thresholds(chances: Any) -> np.ndarray:
 
 def permutation(count: int, seed: int, purpose: int, variant: int = 0) -> np.ndarray:
     """A shuffle that, unlike `numpy.random`'s, is the same in every NumPy release."""
-    return np.argsort(integers(round_keys(seed, np.array([variant])), purpose, count)[0])
+    key = round_keys(seed, np.array([variant]))
+    return np.argsort(_mix(key + _lanes(purpose, count)) & MAX_SEED)

@@ -10,8 +10,6 @@ EOS = 0
 ERASED = -1
 """What an erased symbol is heard as. Its one-hot vector is all zeros."""
 
-_LAST = 2**62
-
 
 class Channel:
     """Noise acts on the symbols before EOS, so a message always keeps its length."""
@@ -30,6 +28,7 @@ class Channel:
         self.noisy = bool(self.substitution or self.erasure or self.permutation)
         chances = [self.substitution, self.erasure, self.permutation]
         self._substituted, self._erased, self._shuffled = noise.thresholds(chances).tolist()
+        self._last_of_all = Table(2**62 + np.arange(self.message_length))
         self._first = int(self.eos)
         self._n_letters = self.vocab_size - self._first
         if self.length_cost and not self.eos:
@@ -83,7 +82,7 @@ class Channel:
         """Which position is heard at each position."""
         xp = namespace(sent)
         if self.eos:
-            shuffles = xp.where(sent == EOS, _LAST + arange(self.message_length, sent), shuffles)
+            shuffles = xp.where(sent == EOS, self._last_of_all.like(sent), shuffles)
         return xp.argsort(shuffles, axis=-1)
 
     def changed(self, symbols: Array, changes: Array) -> Array:

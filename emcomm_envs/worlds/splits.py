@@ -13,9 +13,10 @@ from operator import mul
 import numpy as np
 
 from emcomm_envs import noise
-from emcomm_envs.arrays import Array, Table, arange, namespace, row_ids
+from emcomm_envs.arrays import Array, Table, namespace, row_ids
 
 MAX_LISTED = 2**20
+_MOST_CONTEXT = 64
 
 
 def n_held_out(count: int, test_fraction: float) -> int:
@@ -126,6 +127,7 @@ class HashedSplit(Split):
         self._n_heads = math.prod(leading)
         self._leading = Table(leading)
         self._places = Table([math.prod(leading[i + 1 :]) for i in range(n_leading)])
+        self._salts = Table(noise.round_keys(seed or 0, np.arange(len(sizes) + _MOST_CONTEXT)))
         self.radices = Table([len(heads), *sizes[n_leading:]])
 
     def rows(self, tickets: Array, context: Array | None = None) -> Array:
@@ -133,7 +135,7 @@ class HashedSplit(Split):
         xp, tail, head = namespace(tickets), tickets[..., 1:], self._heads[tickets[..., 0]]
         if self._seed is not None:
             hashed = tail if context is None else xp.concat([tail, context], axis=-1)
-            salts = noise.round_keys(self._seed, arange(hashed.shape[-1], hashed))
+            salts = self._salts.like(hashed)[: hashed.shape[-1]]
             turns = noise.round_keys(salts, hashed) % self._n_heads
             head = (head + xp.sum(turns, axis=-1)) % self._n_heads
         values = head[..., None] // self._places.like(tail) % self._leading.like(tail)

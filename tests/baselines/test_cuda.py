@@ -8,7 +8,7 @@ import emcomm_envs
 from emcomm_baselines import RunFolder, load_listeners, load_speaker, preset, train, train_seeds
 from emcomm_baselines.checkpoints import Checkpoint
 from emcomm_baselines.training.learner import Learner
-from tests.baselines.cases import CASES, MODULE_CASES, TINY
+from tests.baselines.cases import CASES, MODULE_CASES, NOISE, TINY
 from tests.oracle import assert_same_gradients
 
 pytestmark = pytest.mark.cuda
@@ -51,8 +51,11 @@ def test_a_step_reads_nothing_from_the_device(case):
     assert learner.is_finite() == [True, True]
 
 
-@pytest.mark.parametrize("compiled", [False, True])
-@pytest.mark.parametrize("case", ["groups", "edge", "population", "soft-noise", "lstm"])
+@pytest.mark.parametrize(
+    ("case", "compiled"),
+    [(case, False) for case in ("groups", "edge", "population", "soft-noise", "padded", "lstm")]
+    + [(case, True) for case in ("groups", "edge", "noise-eos")],
+)
 def test_captured_steps_equal_eager_ones_across_a_reset(case, compiled):
     eager = Learner(on_cuda(CASES[case]), CASES[case].game(), [0, 1])
     eager.capture = False
@@ -63,6 +66,14 @@ def test_captured_steps_equal_eager_ones_across_a_reset(case, compiled):
                 learner.reset_listener(0)
             learner.step()
         torch.testing.assert_close(captured.figures, eager.figures, atol=2e-3, rtol=2e-3)
+
+
+def test_compiled_dealing_is_exact_where_items_come_from_hashes():
+    game = replace(CASES["padded"], **NOISE).game()
+    rounds = torch.arange(500, device="cuda")
+    seeds = torch.full_like(rounds, 7)
+    expected = game.deal(seeds, rounds)
+    torch.testing.assert_close(torch.compile(game.deal, fullgraph=True)(seeds, rounds), expected)
 
 
 @pytest.mark.parametrize("case", MODULE_CASES)

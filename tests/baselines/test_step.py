@@ -137,3 +137,31 @@ def test_the_step_traces_as_one_static_graph_with_no_host_read(case):
     sizes = [size for x in values if isinstance(x, torch.Tensor) for size in x.shape]
     assert all(type(size) is int for size in sizes)
     assert not any(isinstance(x, torch.SymInt | torch.SymFloat | torch.SymBool) for x in values)
+
+
+@pytest.mark.parametrize("case", CASES | MODULE_CASES)
+def test_a_step_on_another_device_uses_no_tensor_from_the_cpu(case):
+    """The meta device takes a GPU's branches, and refuses host reads and mixed devices."""
+    config = (CASES | MODULE_CASES)[case]
+    learner = Learner(config, config.game(), [0, 1])
+    team, estimator = learner.team.to("meta"), learner.estimator.to("meta")
+    batch = learner.dealer(*(torch.tensor(x, device="meta") for x in ([0, 1], 0)))
+    grads = torch.autograd.grad(
+        estimator(team, batch)["loss"].sum(), [*team.parameters()], materialize_grads=True
+    )
+    assert {grad.device.type for grad in grads} == {"meta"}
+
+
+@pytest.mark.parametrize("case", ["groups", "lstm", "soft-noise"])
+def test_a_compiled_step_has_the_eager_ones_gradients(case):
+    """Its backward pass recomputes from buffers, so it would notice one that changed too early."""
+    grads = []
+    for backend in (None, "aot_eager"):
+        learner = stepped(CASES[case], [0], 1)
+        torch.compiler.reset()
+        estimate = (
+            torch.compile(learner.estimator, backend=backend) if backend else learner.estimator
+        )
+        loss = estimate(learner.team, batch_at(learner, 1))["loss"]
+        grads.append(torch.autograd.grad(loss.sum(), [*learner.team.parameters()]))
+    torch.testing.assert_close(*grads, atol=1e-4, rtol=1e-3)

@@ -11,6 +11,11 @@ _AUDIENCES = {
     "shapes, shapes": [["shapes"], ["shapes"]],
     "shapes, both": [["shapes"], _BOTH],
 }
+_GRID_CONDITIONS = {
+    f"{task}: {label}": {"interests": interests, **options}
+    for task, options in (("discriminate", {}), ("reconstruct", {"task": "reconstruct"}))
+    for label, interests in _AUDIENCES.items()
+}
 _NOISES, _GROUP_SIZES = (0, 0.05, 0.15), (1, 2, 4)
 
 STUDIES = [
@@ -19,7 +24,8 @@ STUDIES = [
         description="In neither paper: two listeners on the grid, each with its own interest.",
         preset="grid",
         options={"observation": "graph-posattr"},  # relative views leave too few layouts to tell
-        conditions={label: {"interests": interests} for label, interests in _AUDIENCES.items()},
+        conditions=_GRID_CONDITIONS,
+        versus={label: f"{label.split(':')[0]}: both, both" for label in _GRID_CONDITIONS},
         measures=("test_success", SHAPE, POSITION, "posdis"),
         seeds=10,
         small={"options": {"epochs": 10}, "seeds": 5},

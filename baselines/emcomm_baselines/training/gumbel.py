@@ -46,6 +46,9 @@ class Gumbel(nn.Module):
         start = torch.full((len(team.seeds) * team.n_speakers, 1, 1), config.temperature)
         self.temperature = nn.Parameter(start, requires_grad=config.train_temperature)
 
+    def update_baselines(self) -> None:
+        """There are none."""
+
     def forget_listener(self, listener: int) -> None:
         """Nothing here belongs to a listener."""
 

@@ -87,6 +87,7 @@ class Learner:
             speaker, listeners = self.optimisers.values()
             weights = [*speaker.parameters, *listeners.parameters]
             grads = torch.autograd.grad(figures["loss"].sum(), weights, materialize_grads=True)
+        self.estimator.update_baselines()
         speaker.step(grads[: len(speaker.parameters)])
         listeners.step(grads[len(speaker.parameters) :])
         self.figures = {name: value.detach() for name, value in figures.items()}

@@ -19,21 +19,30 @@ class Advantage(nn.Module):
 
     mean: Tensor
     count: Tensor
+    latest: Tensor
+    took_part: Tensor
 
     def __init__(self, n_seeds: int, n_agents: int, running: bool, standardised: bool) -> None:
         super().__init__()
         self._running, self._standardised = running, standardised
         self.register_buffer("mean", torch.zeros(n_seeds, 1, n_agents))
         self.register_buffer("count", torch.zeros(n_seeds, 1, n_agents))
+        self.register_buffer("latest", torch.zeros(n_seeds, 1, n_agents), persistent=False)
+        self.register_buffer("took_part", torch.ones(n_seeds, 1, n_agents), persistent=False)
+
+    def update(self) -> None:
+        """Only after the backward pass, which when compiled may read `mean` again."""
+        self.count.add_(self.took_part)
+        self.mean.add_(self.took_part * (self.latest - self.mean) / self.count.clamp(min=1))
 
     def forward(self, rewards: Tensor, weights: Tensor | None = None) -> Tensor:
         """`weights` are 0 in the rounds that an agent had no part in, and have a mean of 1."""
         rewards = rewards.detach()
         batch_mean = (rewards if weights is None else rewards * weights).mean(1, keepdim=True)
         advantage = rewards - (self.mean if self._running else batch_mean)
-        took_part = 1 if weights is None else weights.amax(1, keepdim=True).sign()
-        self.count.add_(took_part)
-        self.mean.add_(took_part * (batch_mean - self.mean) / self.count.clamp(min=1))
+        self.latest.copy_(batch_mean)
+        if weights is not None:
+            self.took_part.copy_(weights.amax(1, keepdim=True).sign())
         if not self._standardised:
             return advantage
         if weights is None:
@@ -55,6 +64,11 @@ class Reinforce(nn.Module):
         self.listener_advantage = Advantage(
             n_seeds, team.n_listeners, running, config.listener_advantage == "standardised"
         )
+
+    def update_baselines(self) -> None:
+        self.speaker_advantage.update()
+        if self.config.listener_answers == "sampled":
+            self.listener_advantage.update()
 
     def forget_listener(self, listener: int) -> None:
         self.listener_advantage.mean[..., listener] = 0
