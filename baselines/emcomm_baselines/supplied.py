@@ -15,6 +15,7 @@ from emcomm_envs import World
 from emcomm_envs.storage import to_json
 
 _PREFIX = "own:"
+_SAMPLE_BYTES = 2**23
 _LIBRARIES = ("builtins", "abc", "torch", "emcomm_envs")
 
 
@@ -76,7 +77,8 @@ def world_fingerprint(world: World) -> str:
     for name in world.splits:
         if (split := world.split(name)).size:
             items = split.rows(split.survey(10_000))
-            some = items[:: -(-len(items) // 64)]
+            width = sum(x.low.nbytes for view in world.views.values() for x in view.parts.values())
+            some = items[:: -(-len(items) * width // _SAMPLE_BYTES)]
             parts = [part for view in world.views.values() for part in view(some).values()]
             pieces += [split.size, *(array.tobytes() for array in (items, *parts))]
     return digest(pieces)

@@ -18,7 +18,7 @@ from emcomm_envs.language import plots
 from emcomm_envs.language.corpus import Corpus
 from emcomm_envs.language.scorecard import scorecard
 from emcomm_envs.metrics.inputs import attribute_codes
-from emcomm_envs.worlds import WORLDS, World
+from emcomm_envs.worlds import WORLDS, ListedWorld, World
 
 MAX_ENTRIES, MAX_PICTURED_ENTRIES, _MAX_COLUMNS = 20_000, 5_000, 12
 
@@ -111,7 +111,7 @@ def _world(corpus: Corpus, notes: list[str]) -> World | None:
     try:
         return WORLDS[corpus.world](**corpus.world_options)
     except (ValueError, OSError, TypeError) as error:
-        notes.append(f"The items are not pictured: {error}")
+        notes.append(f"The items are shown by number: {error}")
         return None
 
 
@@ -130,7 +130,9 @@ def _dictionary(corpus: Corpus, notes: list[str]) -> dict[str, Any]:
         corpus.attribute_names[:_MAX_COLUMNS],
         entries.meanings[:, :_MAX_COLUMNS].tolist(),
     )
-    if pictured:
+    if isinstance(world, ListedWorld):
+        meanings = [list(world.spelt(item).values())[:_MAX_COLUMNS] for item in entries.meanings]
+    elif pictured:
         header, meanings = ["item"], [[pictured.describe(item)] for item in entries.meanings]
     rows = [
         [

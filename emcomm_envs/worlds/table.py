@@ -1,5 +1,6 @@
 """A world from a table with a row for each item, and optionally a picture for each."""
 
+import hashlib
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -22,7 +23,8 @@ _MOST_VALUES = 10_000
 class TableWorld(ListedWorld):
     """`data` is a file or a DataFrame whose columns are attributes, or only its `meanings` are.
 
-    `images` names a column of picture files, relative to the table's folder.
+    `images` names a column of picture files, relative to the table's folder. `checksum` is from
+    an earlier world's `options`, whose item numbers mean nothing once the table is edited.
     """
 
     name = "table"
@@ -39,6 +41,7 @@ class TableWorld(ListedWorld):
         test_fraction: float | None = None,
         split_seed: int = 0,
         hold_out: Any = None,
+        checksum: str | None = None,
     ) -> None:
         from emcomm_envs.tables.items import read_items
 
@@ -58,6 +61,10 @@ class TableWorld(ListedWorld):
         self._rows = rows[np.unique(row_ids(rows), return_index=True)[1]]
         checks.whole_number("the number of different rows", len(self._rows), least=2)
 
+        found = hashlib.sha256(repr(self.values).encode() + self._rows.tobytes()).hexdigest()[:16]
+        if checksum not in (None, found):
+            raise ValueError("the table's rows have changed since these items were numbered")
+
         path = Path(data).absolute() if isinstance(data, str | os.PathLike) else None
         self._files: dict[tuple[Any, ...], tuple[int, Path]] = {}
         for (line, name), row in zip(files.items(), rows, strict=False):
@@ -70,7 +77,7 @@ class TableWorld(ListedWorld):
                 )
         super().__init__(test_fraction, split_seed, hold_out)
         reading = {"meanings": meanings, "images": images, "image_size": image_size}
-        reading |= {"case": case, "text": text, "sheet": sheet}
+        reading |= {"case": case, "text": text, "sheet": sheet, "checksum": found}
         self.options = {"data": path and str(path), **checks.plain(reading), **self.options}
 
     def _list_items(self) -> np.ndarray:

@@ -5,10 +5,10 @@ import pytest
 import torch
 
 import emcomm_envs
-from emcomm_baselines import RunFolder, load_listeners, load_speaker, preset, train, train_seeds
-from emcomm_baselines.checkpoints import Checkpoint
+from emcomm_baselines import load_listeners, load_speaker, preset, train, train_seeds
 from emcomm_baselines.training.learner import Learner
 from tests.baselines.cases import CASES, MODULE_CASES, NOISE, TINY
+from tests.baselines.resuming import broken_and_whole
 from tests.oracle import assert_same_gradients
 
 pytestmark = pytest.mark.cuda
@@ -87,18 +87,8 @@ def test_other_agents_take_the_same_steps_as_on_a_cpu(case):
 
 
 def test_a_captured_run_resumes_with_its_reset_schedule(tmp_path):
-    config = on_cuda(TINY, resets="staggered", reset_every=4, max_steps=12, checkpoint_seconds=0)
-
-    def interrupt(step, *_):
-        if step == 6:
-            raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        train(replace(config, out=tmp_path / "broken"), interrupt)
-    weights = []
-    for name in ("broken", "whole"):
-        train(replace(config, out=tmp_path / name))
-        weights.append(Checkpoint.load(RunFolder(tmp_path / name).checkpoint_file).tensors)
+    config = on_cuda(TINY, resets="staggered", reset_every=4, max_steps=12)
+    weights = broken_and_whole(config, tmp_path, at=6)
     torch.testing.assert_close(*weights, atol=1e-4, rtol=1e-3)
 
 

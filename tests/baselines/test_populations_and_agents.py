@@ -18,11 +18,11 @@ from emcomm_baselines import (
     train_seeds,
 )
 from emcomm_baselines.agents.networks import Block
-from emcomm_baselines.checkpoints import Checkpoint
 from emcomm_baselines.cli import main
 from emcomm_baselines.studies import STUDIES, run_study
 from emcomm_baselines.training.learner import Learner
 from tests.baselines.cases import CASES, MODULE_CASES, TINY
+from tests.baselines.resuming import broken_and_whole
 from tests.oracle import batch_at
 
 pytestmark = pytest.mark.filterwarnings("ignore::emcomm_envs.metrics.UndefinedScoreWarning")
@@ -164,20 +164,8 @@ def test_cross_play_agrees_with_evaluate_and_strangers_do_not_understand_each_ot
 
 
 def test_a_module_with_dropout_resumes_to_the_bit(tmp_path):
-    config = replace(
-        TINY, **OWN, max_steps=8, checkpoint_seconds=0, resets="staggered", reset_every=4
-    )
-
-    def interrupt(step, *_):
-        if step == 5:
-            raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        train(replace(config, out=tmp_path / "broken"), interrupt)
-    weights = []
-    for name in ("broken", "whole"):
-        train(replace(config, out=tmp_path / name))
-        weights.append(Checkpoint.load(RunFolder(tmp_path / name).checkpoint_file).tensors)
+    config = replace(TINY, **OWN, max_steps=8, resets="staggered", reset_every=4)
+    weights = broken_and_whole(config, tmp_path, at=5)
     torch.testing.assert_close(*weights, atol=0, rtol=0)
     with pytest.raises(ValueError, match=r"supplied=\[Encoder\]"):
         load_speaker(tmp_path / "whole")

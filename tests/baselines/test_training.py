@@ -20,6 +20,7 @@ from emcomm_baselines import (
     load_listener,
     load_listeners,
     load_speaker,
+    load_speakers,
     preset,
     train,
     train_seeds,
@@ -214,12 +215,14 @@ def test_without_the_extra_train_says_what_to_install():
     assert "emcomm-envs[baselines]" in ended.stderr
 
 
-def test_a_run_in_format_1_still_opens_and_resumes(tmp_path):
-    run = RunFolder(shutil.copytree(Path(__file__).parents[1] / "stored/run-1", tmp_path / "run"))
+@pytest.mark.parametrize("name", ["run-1", "population-1"])
+def test_a_run_in_format_1_still_opens_and_resumes(tmp_path, name):
+    run = RunFolder(shutil.copytree(Path(__file__).parents[1] / "stored" / name, tmp_path / "run"))
     result, config = run.result(), run.config()
     env = emcomm_envs.parallel_env(**config.env_options)
-    played = emcomm_envs.evaluate(env, load_speaker(run.path), load_listeners(run.path), "all")
-    assert played.corpus.messages == emcomm_envs.Corpus.load(run.language_file).messages
+    played = emcomm_envs.evaluate(env, load_speakers(run.path), load_listeners(run.path), "all")
+    for speaker, corpus in enumerate(played.corpora):
+        assert corpus.messages == emcomm_envs.Corpus.load(run.language_file_of(speaker)).messages
     run.result_file.unlink()
     resumed = train(config) | {"seconds": result["seconds"]}
     assert {name: resumed[name] for name in result} == pytest.approx(result)

@@ -9,6 +9,7 @@ import pytest
 
 import emcomm_envs
 from emcomm_envs import ListedWorld, TableWorld, World, WorldError, check_world
+from emcomm_envs.language.report import html_report
 from emcomm_envs.worlds import GridWorld
 from emcomm_envs.worlds.splits import ListedSplit, combinations
 from emcomm_envs.worlds.views import OneHotView
@@ -153,3 +154,13 @@ def test_each_row_shows_its_own_picture(table_file, tmp_path):
         TableWorld(copy, images="picture")
     with pytest.raises(ValueError, match="lines 2 and 3 have the same attributes"):
         TableWorld(copy, ["colour", "length"], "picture")
+
+
+def test_a_report_names_a_tables_values_unless_the_table_has_changed(tmp_path):
+    (tmp_path / "t.csv").write_text("kind,size\n" + BODY.replace("dog", "bison"), encoding="utf-8")
+    game = emcomm_envs.Game.create("table", "all", data=tmp_path / "t.csv")
+    corpus = emcomm_envs.Corpus.of_game(game, game.split.items.host, game.split.items.host)
+    assert '"bison"' in html_report(corpus)
+    (tmp_path / "t.csv").write_text("kind,size\n" + BODY, encoding="utf-8")
+    page = html_report(corpus)
+    assert ("rows have changed" in page, '"dog"' in page) == (True, False)

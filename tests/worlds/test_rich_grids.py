@@ -127,3 +127,11 @@ def test_the_largest_grid_plays_in_small_memory():
     assert tracemalloc.get_traced_memory()[1] < 2**28
     tracemalloc.stop()
     assert env.game.split.size > 10**30
+
+
+def test_a_seed_keeps_its_round_because_stored_runs_rely_on_the_split():
+    deal = Game.create(WORLD, "test").deal(0, np.arange(2))
+    assert deal.targets.tolist() == [
+        [46, 11, 19, 6, 4, 7, 13, 15, 0, 0, 0, 1, 1, 1, 1, 1],
+        [21, 32, 11, 46, 5, 8, 12, 14, 0, 1, 1, 0, 1, 0, 1, 1],
+    ]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
+from warnings import warn
 
 import tyro
 
@@ -32,6 +33,8 @@ class CorpusFlags(ScoreOptions, ReadOptions):
             return self.source
         if not (language := RunFolder(self.source).language_file).exists():
             raise FileNotFoundError(f"{self.source} is not a finished run: it has no language.csv")
+        if (second := RunFolder(self.source).language_file_of(1)).exists():
+            warn(f"this is speaker_0's language; speaker_1's is {second}", stacklevel=1)
         return language
 
     def only(self, options: type) -> dict[str, Any]:
