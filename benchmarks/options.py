@@ -50,7 +50,7 @@ def figures(n_listeners: int, options: dict[str, Any]) -> list[str]:
         return ["", "", step]
     single = rate(parallel_round(emcomm_envs.parallel_env(**config.env_options)), 64)
     many = rate(vector_round(SharedPolicyVecEnv(copies, **config.env_options), copies))
-    return [f"{2e6 / single:.3g}", f"{2e6 / many:.3g}", step]
+    return [f"{2e6 / single:.4g}", f"{2e6 / many:.3g}", step]
 
 
 if __name__ == "__main__":

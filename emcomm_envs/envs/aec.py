@@ -66,12 +66,13 @@ class AECGameEnv(AECEnv):
             self._retire(agent, action)
             return
         acting = inner.on_turn
-        reader = inner.message_reader if acting is inner.speakers else inner.answer_reader
-        self._waiting[agent] = reader.check(agent, action)
-        if len(self._waiting) < len(acting):
+        if len(self._waiting) + 1 < len(acting):  # the last action is checked by the step itself
+            reader = inner.message_reader if acting is inner.speakers else inner.answer_reader
+            self._waiting[agent] = reader.check(agent, action)
             self.agent_selection = acting[len(self._waiting)]
             return
-        self._observations, self.rewards, self.terminations, *_ = inner.step(self._waiting)
+        actions = self._waiting | {agent: action}
+        self._observations, self.rewards, self.terminations, *_ = inner.step(actions)
         self._cumulative_rewards, self._waiting = self.rewards.copy(), {}
         self.agent_selection = inner.listeners[0] if inner.agents else SPEAKER
 

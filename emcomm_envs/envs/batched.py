@@ -25,6 +25,8 @@ class BatchedGame:
         """One copy, for its names and spaces."""
         self.recorder = Recorder(game) if checks.flag("record", record) else None
         self.phase = OVER
+        self.checks_actions = True
+        """Off for a caller that checks each agent's own."""
         self._observer: Observer = self.single.observer
         self._copies: Array = np.arange(self.n_envs)
         if device is not None:
@@ -77,6 +79,8 @@ class BatchedGame:
             raise RuntimeError(NO_ROUND)
 
     def _checked(self, reader: Any, agent: str, actions: Array, agents: tuple[int, ...]) -> Array:
+        if not self.checks_actions:
+            return actions
         checked = reader.check(agent, actions, (self.n_envs, *agents))
         return namespace(self._copies).asarray(checked, device=self._copies.device)
 

@@ -21,6 +21,7 @@ class Seat:
 
     def __init__(self, rounds: BatchedGame, agent: str, partners: Partners, batched: bool) -> None:
         self.rounds, single = rounds, rounds.single
+        rounds.checks_actions = False
         self.agent = checks.one_of("agent", agent, single.possible_agents)
         self.observation_space = single.observation_space(agent)
         self.action_space = single.action_space(agent)

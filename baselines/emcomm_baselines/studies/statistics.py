@@ -47,7 +47,8 @@ def summarise(study: Study, plan: Plan) -> pd.DataFrame:
 
     def values(label: str, measure: str, converged_only: bool) -> list[float]:
         kept = (r for r in results[label] if r["converged"] or not converged_only)
-        return [r[measure] for r in kept if r.get(measure) is not None]
+        plain = measure.removeprefix("noiseless_")  # the same figure, in a run with no noise
+        return [x for r in kept if (x := r.get(measure, r.get(plain))) is not None]
 
     rows = []
     for measure in study.measures:
