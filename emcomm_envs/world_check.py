@@ -121,7 +121,7 @@ def _views(world: World) -> Problems:
 def _view(view: View, train: np.ndarray, test: np.ndarray) -> Problems:
     if not _PARTS.get(view.kind, set()) <= view.parts.keys():
         yield f"is of kind {view.kind!r}, so it needs the parts {sorted(_PARTS[view.kind])}"
-    count = max(2, _SHOWN_BYTES // 2 // sum(part.low.nbytes for part in view.parts.values()))
+    count = max(2, _SHOWN_BYTES // 2 // view.item_bytes)
     seen, unseen = (rows[:: -(-len(rows) // count)] for rows in (train, test))
     rows = np.concatenate([seen, unseen])
     shown = view(rows)

@@ -77,7 +77,7 @@ def world_fingerprint(world: World) -> str:
     for name in world.splits:
         if (split := world.split(name)).size:
             items = split.rows(split.survey(10_000))
-            width = sum(x.low.nbytes for view in world.views.values() for x in view.parts.values())
+            width = sum(view.item_bytes for view in world.views.values())
             some = items[:: -(-len(items) * width // _SAMPLE_BYTES)]
             parts = [part for view in world.views.values() for part in view(some).values()]
             pieces += [split.size, *(array.tobytes() for array in (items, *parts))]

@@ -31,12 +31,8 @@ class Observer:
         self._message_slot = (..., slice(1, 1 + self._message_size))
         n_candidates = game.task.n_candidates
         self.flat = game.view.kind == game.listener_view.kind == "vector"
-        target_bytes, candidate_bytes = (
-            sum(part.low.nbytes for part in view.parts.values())
-            for view in (game.view, game.listener_view)
-        )
-        listener_bytes = 4 * self._message_size + n_candidates * candidate_bytes
-        self.round_bytes = target_bytes + game.audience.size * listener_bytes
+        listener_bytes = 4 * self._message_size + n_candidates * game.listener_view.item_bytes
+        self.round_bytes = game.view.item_bytes + game.audience.size * listener_bytes
         if self.round_bytes > MAX_ROUND_BYTES:
             raise ValueError(
                 f"one round's observations would take {self.round_bytes / 2**30:.0f} GiB and the "

@@ -11,7 +11,7 @@ from emcomm_envs.game.options import GameOptions
 
 class Groups:
     def __init__(self, n_listeners: int, options: GameOptions) -> None:
-        self.sizes = sizes = np.array(_sizes(n_listeners, options.group_size))
+        sizes = np.array(_sizes(n_listeners, options.group_size))
         self._n_listeners, self._largest = n_listeners, int(sizes.max())
         self._group_of_seat = Table(np.repeat(np.arange(len(sizes)), sizes))
         self._rounds = 1

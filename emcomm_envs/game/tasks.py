@@ -4,6 +4,7 @@ An answer is a row of integers: one for each attribute, or a single candidate nu
 """
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 
 import numpy as np
 from gymnasium.spaces import MultiDiscrete, Space
@@ -63,11 +64,12 @@ class Reconstruct(Task):
     def action_space(self) -> Space:
         return MultiDiscrete(list(self.answer_sizes))
 
+    @cached_property
+    def _best_guesses(self) -> dict[tuple[int, ...], float]:
+        return {one: self._split.commonest_share(one) for one in set(self._interests)}
+
     def no_channel_accuracy(self) -> np.ndarray:
-        best = {
-            interest: self._split.commonest_share(interest) for interest in set(self._interests)
-        }
-        return np.array([best[interest] for interest in self._interests])
+        return np.array([self._best_guesses[interest] for interest in self._interests])
 
 
 def _hidden(world: World, view: View) -> np.ndarray:

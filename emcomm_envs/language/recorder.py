@@ -62,18 +62,7 @@ class Recorder:
         self, deal: Deal, said: Array, heard: Array, answers: Array, outcome: Outcome
     ) -> None:
         self.n_rounds += 1
-        self._pending.append(
-            (
-                time.time_ns(),
-                deal.targets,
-                said,
-                answers,
-                outcome[0],
-                outcome[1],
-                heard,
-                deal.sources,
-            )
-        )
+        self._pending.append((time.time_ns(), _columns(deal, said, heard, answers, outcome)))
         if len(self._pending) >= _PENDING_ROUNDS:
             self._flush()
 
@@ -82,14 +71,14 @@ class Recorder:
     ) -> None:
         self._flush()
         self.n_rounds += len(said)
-        columns = (deal.targets, said, answers, *outcome[:2], heard, deal.sources)
+        columns = _columns(deal, said, heard, answers, outcome)
         self._store(np.full(len(said), time.time_ns()), columns)
 
     def _flush(self) -> None:
         if self._pending:
-            times, *columns = zip(*self._pending, strict=True)
+            times, rounds = zip(*self._pending, strict=True)
             self._pending = []
-            self._store(np.array(times), columns)
+            self._store(np.array(times), zip(*rounds, strict=True))
 
     def _store(self, times: np.ndarray, columns: Iterable[Any]) -> None:
         arrays = (to_numpy(c).astype(t) for c, t in zip(columns, self._dtypes, strict=False))
@@ -159,6 +148,13 @@ class Recorder:
             whole._recent = [_last(recent, whole.window)]
             whole._latest = [_last(_latest_of_each(latest), whole.max_items)]
         return whole
+
+
+def _columns(
+    deal: Deal, said: Array, heard: Array, answers: Array, outcome: Outcome
+) -> tuple[Array, ...]:
+    """In the order of the fields of `Rounds`."""
+    return deal.targets, said, answers, outcome.correct, outcome.rewarded, heard, deal.sources
 
 
 def _joined(batches: list[_Timed]) -> _Timed:

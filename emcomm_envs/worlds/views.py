@@ -19,6 +19,10 @@ class View(ABC):
     padded = False
     """Whether graphs may have absent nodes."""
 
+    @property
+    def item_bytes(self) -> int:
+        return sum(part.low.nbytes for part in self.parts.values())
+
     @abstractmethod
     def __call__(self, rows: Array) -> dict[str, Array]:
         """The parts for a batch of items, with the batch's axes in front."""

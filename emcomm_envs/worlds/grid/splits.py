@@ -5,6 +5,7 @@ A *cast* is what the entities look like, in reading order, and a *layout* is the
 
 import itertools
 import math
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -182,5 +183,9 @@ class UnlistedGrids(Split):
         tickets = self.draw(noise.round_keys(0, np.arange(limit)))
         return tickets[np.unique(row_ids(self.rows(tickets)), return_index=True)[1]]
 
+    @cached_property
+    def _sample(self) -> ListedSplit:
+        return ListedSplit(self.rows(self.survey(_SAMPLE)))
+
     def commonest_share(self, attributes: tuple[int, ...]) -> float:
-        return ListedSplit(self.rows(self.survey(_SAMPLE))).commonest_share(attributes)
+        return self._sample.commonest_share(attributes)
