@@ -114,6 +114,7 @@ class PlainListener(nn.Module):
         super().__init__()
         self.sizes, hidden = design.answer_sizes, design.listener_hidden_size
         self.embedding = nn.Embedding(design.vocab_size, design.listener_embedding)
+        self.appended = design.appended_symbol
         kind = nn.LSTM if design.listener_network == "lstm" else nn.GRU
         self.rnn = kind(design.listener_embedding, hidden, batch_first=True)
         self.encoder = PlainEncoder(design, True) if design.n_candidates else None
@@ -122,6 +123,11 @@ class PlainListener(nn.Module):
 
     def forward(self, messages, candidates, last=None):
         """Logits `[round, position, entry, value]`, at every position or only at `last`."""
+        if self.appended:
+            zero = torch.zeros_like(messages[:, :1])
+            if messages.is_floating_point():
+                zero[..., 0] = 1
+            messages = torch.cat([messages, zero], 1)
         states = self.rnn(embed(self.embedding, messages))[0]
         if last is not None:
             states = states[torch.arange(len(states), device=last.device), last, None]
@@ -202,11 +208,12 @@ class PlainTeam(nn.Module):
         return falling.gather(2, together.sum(2, keepdim=True) // 2)[..., 0]
 
     def lengths(self, messages):
-        """And which positions count."""
+        """With any appended symbol, and which of the chosen positions count."""
+        chosen, messages = messages.shape[1], F.pad(messages, (0, int(self.config.appended_symbol)))
         counts = torch.ones_like(messages)
         if self.game.channel.eos:
             counts[:, 1:] = (messages[:, :-1] != 0).cumprod(1)
-        return counts.sum(1), counts
+        return counts.sum(1), counts[:, :chosen]
 
     def listen(self, i, messages, deal, last=None):
         """The listener's logits, its right answers, and which entries count."""
@@ -243,7 +250,14 @@ class PlainTeam(nn.Module):
             errors.append(-belief.log_prob(solution)[:, entries].mean(1))
             answered.append(belief.log_prob(answer)[:, entries].sum(1))
         correct, errors, answered = (torch.stack(x, 1) for x in (correct, errors, answered))
-        rewards = self.verdict(correct.float(), deal.groups) - weight * errors.detach()
+        success, costs = self.verdict(correct.float(), deal.groups), weight * errors.detach()
+
+        def weighted(success, correction=1):
+            if config.success_weight != "standardised":
+                return config.success_weight * success
+            return (success - success.mean(0)) / (success.std(0, correction=correction) + 1e-9)
+
+        rewards = weighted(success) - costs
 
         self.steps += 1
         baselines = self.baselines[len(said) :]
@@ -253,13 +267,14 @@ class PlainTeam(nn.Module):
             shares = (sources == s) * self.weights
             heard = slice(None) if deal.sources is None else shares.sum(1) > 0
             length, counts = self.lengths(messages[heard])
-            earned = ((rewards * shares).sum(1) / shares.sum(1))[
-                heard
-            ] - config.length_cost * length
-            advantage = earned - self.baselines[s]
+            won, lost = (((x * shares).sum(1) / shares.sum(1))[heard] for x in (success, costs))
+            correction = int(len(said) == 1)
+            earned = weighted(won, correction) - lost - config.length_cost * counts.sum(1)
+            centre = earned.mean() if config.advantage == "standardised" else self.baselines[s]
+            advantage = earned - centre
             self.baselines[s] += (earned.mean() - self.baselines[s]) / self.steps
-            if config.advantage == "standardised":
-                advantage = advantage / (earned.std(correction=int(len(said) == 1)) + 1e-9)
+            if config.advantage != "raw":
+                advantage = advantage / (earned.std(correction=correction) + 1e-9)
             policy = Categorical(logits=logits[heard], validate_args=False)
             loss = loss - (advantage * (policy.log_prob(messages[heard]) * counts).sum(1)).mean()
             loss = (

@@ -11,7 +11,8 @@ from emcomm_baselines.agents.architecture import Architecture
 from emcomm_baselines.supplied import stored_name
 from emcomm_envs.storage import parse_versioned, to_json, write_atomically
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 1 is the same, without `appended_symbol` in its architecture."""
 
 
 @dataclass(frozen=True)

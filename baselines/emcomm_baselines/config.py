@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
-from emcomm_baselines import supplied
+from emcomm_baselines import migration, supplied
 from emcomm_envs import Game, World, checks, noise
 from emcomm_envs.game import GameOptions
 from emcomm_envs.game.options import GAME_OPTIONS
@@ -107,9 +107,14 @@ class TrainConfig(GameOptions):
     """REINFORCE: γ, the bonus for the speaker's mean entropy for each symbol."""
     cross_entropy_weight: float = 0.4
     """REINFORCE: λ, the weight of the cross entropy in the rewards and the listeners' loss."""
-    advantage: Literal["standardised", "raw"] = "standardised"
-    """REINFORCE: whether the speaker's advantage is divided by its standard deviation."""
-    listener_advantage: Literal["raw", "standardised"] = "raw"
+    success_weight: float | Literal["standardised"] = 1.0
+    """REINFORCE: the weight of success in the training rewards, or standardised in each batch."""
+    appended_symbol: bool = True
+    """REINFORCE: as in EGG, symbol 0 follows each message, and counts in its mean entropy."""
+    advantage: Literal["raw", "standardised", "scaled"] = "raw"
+    """REINFORCE: the speaker's reward less its baseline, or standardised in the batch, or less its
+    baseline and divided by the batch's deviation."""
+    listener_advantage: Literal["raw", "standardised", "scaled"] = "raw"
     """REINFORCE: the same for the listeners."""
     baseline: Literal["running", "batch"] = "running"
     """REINFORCE: the mean of all past rewards, or of this batch's."""
@@ -149,7 +154,7 @@ class TrainConfig(GameOptions):
     device: str | None = None
     """A torch device (default: cuda if there is one, else cpu)."""
     precision: Literal["float32", "tf32", "bfloat16"] = "float32"
-    """Of matrix products in training on CUDA. A CPU always uses float32."""
+    """Of matrix products in training. A device that lacks it uses float32."""
     compile: bool | None = None
     """Fuse the step with torch.compile (default: on CUDA, from 10,000 steps in all)."""
     capture: bool | None = None
@@ -177,6 +182,11 @@ class TrainConfig(GameOptions):
                 object.__setattr__(self, name, os.path.abspath(getattr(self, name)))
         if self.stop_accuracy is not None:
             checks.real_number("stop_accuracy", self.stop_accuracy, 0, 1)
+        if self.success_weight != "standardised":
+            name = "success_weight, unless it is 'standardised',"
+            object.__setattr__(
+                self, "success_weight", checks.real_number(name, self.success_weight)
+            )
         checks.whole_number("batch_size", self.batch_size, 2)
         for name in ("learning_rate", "temperature"):
             if not getattr(self, name):
@@ -185,6 +195,12 @@ class TrainConfig(GameOptions):
         for name, owner in owners.items():
             if getattr(self, name) and self.estimator != owner:
                 raise ValueError(f"{name} has no meaning unless estimator={owner!r}")
+        if self.success_weight != 1 and self.estimator != "reinforce":
+            raise ValueError("success_weight has no meaning unless estimator='reinforce'")
+        if not (self.success_weight or self.cross_entropy_weight):
+            raise ValueError(
+                "agents learn nothing when success_weight and cross_entropy_weight are 0"
+            )
         if self.listener_answers == "greedy" and not self.cross_entropy_weight:
             raise ValueError("greedy listeners learn nothing when cross_entropy_weight is 0")
         if self.listener_answers == "greedy" and self.teacher and self.group_size != 1:
@@ -292,9 +308,9 @@ class TrainConfig(GameOptions):
     def folder(self) -> Path:
         if self.out is not None:
             return Path(self.out)
-        plain = TrainConfig().identity() | {"seed": self.seed}
-        # Only what differs from the defaults, so that a new option renames no folder.
-        changes = {name: value for name, value in self.identity().items() if value != plain[name]}
+        changes = migration.as_filed(
+            self.identity(), TrainConfig().identity() | {"seed": self.seed}
+        )
         digest = hashlib.sha256(to_json(sorted(changes.items())).encode()).hexdigest()[:8]
         return Path(
             "runs", f"{getattr(self.world, 'name', self.world)}-{digest}", f"seed-{self.seed}"

@@ -20,7 +20,7 @@ PRESETS = {
         batch_size=1024,
         learning_rate=0.006,
         entropy_weight=0.3,
-        advantage="raw",
+        appended_symbol=False,
         baseline="batch",
         epochs=500,
     ),

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from emcomm_baselines.config import MODULES, TrainConfig
+from emcomm_baselines.migration import upgraded
 from emcomm_baselines.supplied import restored
 from emcomm_envs import Game
 from emcomm_envs.storage import parse_versioned, to_json, write_atomically
 
-FORMAT_VERSION = 1
+CONFIG_VERSION, RESULT_VERSION = 2, 1
 
 
 class RunFolder:
@@ -29,7 +30,8 @@ class RunFolder:
     def _stored(self) -> dict[str, Any]:
         if not self.config_file.is_file():
             raise FileNotFoundError(f"{self.path} is not a run folder: it has no config.json")
-        return {"fingerprints": {}} | _read(self.config_file)
+        stored = {"fingerprints": {}} | _read(self.config_file, CONFIG_VERSION)
+        return upgraded(stored) if stored["format_version"] == 1 else stored
 
     def config(self, supplied: Iterable[Any] = ()) -> TrainConfig:
         """`supplied` holds any world and modules of the user's own that the run was made with."""
@@ -68,7 +70,7 @@ class RunFolder:
             )
 
     def write_config(self, config: TrainConfig) -> None:
-        _write(self.config_file, config.stored())
+        _write(self.config_file, config.stored(), CONFIG_VERSION)
 
     def remove_leftovers(self) -> None:
         """Of writes that a crash cut short."""
@@ -77,10 +79,10 @@ class RunFolder:
 
     def result(self) -> dict[str, Any] | None:
         """What the run ended with, or `None` if it has not ended."""
-        return _read(self.result_file) if self.result_file.exists() else None
+        return _read(self.result_file, RESULT_VERSION) if self.result_file.exists() else None
 
     def write_result(self, result: dict[str, Any]) -> None:
-        _write(self.result_file, result)
+        _write(self.result_file, result, RESULT_VERSION)
 
     def metrics(self) -> list[dict[str, Any]]:
         """One row for each evaluation. A last line cut short by a crash is not one."""
@@ -96,9 +98,9 @@ class RunFolder:
         write_atomically(self.metrics_file, "".join(kept))
 
 
-def _read(path: Path) -> dict[str, Any]:
-    return parse_versioned(path.read_text(encoding="utf-8"), path, FORMAT_VERSION)
+def _read(path: Path, newest: int) -> dict[str, Any]:
+    return parse_versioned(path.read_text(encoding="utf-8"), path, newest)
 
 
-def _write(path: Path, content: dict[str, Any]) -> None:
-    write_atomically(path, to_json({"format_version": FORMAT_VERSION} | content, indent=2) + "\n")
+def _write(path: Path, content: dict[str, Any], version: int) -> None:
+    write_atomically(path, to_json({"format_version": version} | content, indent=2) + "\n")

@@ -187,16 +187,19 @@ class Game:
         correct = self.task.correct(answers, deal.solutions)
         return Outcome(correct, self.groups.verdict(correct, deal.groups), self.audience.weights)
 
-    def speaker_rewards(self, deal: Deal, rewards: Array, said: Array) -> Array:
+    def audience_means(self, deal: Deal, rewards: Array) -> Array:
         """`[..., speaker]`: the weighted mean of `rewards` among the listeners that heard each
-        speaker, or 0 if none did, less the cost of what it said."""
-        xp, weights = namespace(rewards), self.audience.weights
+        speaker, or 0 if none did."""
+        weights = self.audience.weights
         if deal.sources is None:
-            earned = _mean(rewards, weights)[..., None]
-        else:
-            audiences = self.population.audiences(deal.sources)
-            share = _mean(audiences, weights)
-            earned = _mean(audiences * rewards[..., None, :], weights) / (share + (share == 0))
+            return _mean(rewards, weights)[..., None]
+        audiences = self.population.audiences(deal.sources)
+        share = _mean(audiences, weights)
+        return _mean(audiences * rewards[..., None, :], weights) / (share + (share == 0))
+
+    def speaker_rewards(self, deal: Deal, rewards: Array, said: Array) -> Array:
+        """`[..., speaker]`: each speaker's audience's mean, less the cost of what it said."""
+        xp, earned = namespace(rewards), self.audience_means(deal, rewards)
         if not self.channel.length_cost:
             return earned
         lengths = xp.astype(self.channel.spoken(said).sum(-1), earned.dtype)

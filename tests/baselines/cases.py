@@ -13,6 +13,7 @@ POPULATION = {
     "group_rounds": 3,
     "listener_weights": [1.0, 2.0, 3.0, 1.0, 1.0],
 }
+LUCKY = {"n_attributes": 2, "n_values": 2, "test_fraction": 0, "eos": True, "length_cost": 0.1}
 NOISE = {"substitution": 0.3, "erasure": 0.2, "permutation": 0.5}
 LSTM = {"speaker_network": "lstm", "listener_network": "lstm"}
 RICH = {"grid_size": 3, "n_entities": [1, 3], "n_colours": 3, "n_sizes": 2}
@@ -20,7 +21,15 @@ RICH = {"grid_size": 3, "n_entities": [1, 3], "n_colours": 3, "n_sizes": 2}
 CASES = {
     "paper": preset("attributes", **SMALL),
     "onednn": preset("attributes", device="cpu", hidden_size=170, batch_size=800, n_listeners=2),
-    "groups": preset("attributes", **SMALL, interests="mixed", group_size=2, advantage="raw"),
+    "groups": preset("attributes", **SMALL, interests="mixed", group_size=2),
+    "weighted": preset(
+        "attributes", **SMALL, **LUCKY, n_listeners=3, group_size=2, success_weight=10
+    ),
+    "standardised-success": preset(
+        "attributes", **SMALL, **LUCKY, **POPULATION, success_weight="standardised"
+    ),
+    "standardised": preset("attributes", **SMALL, n_speakers=2, advantage="standardised"),
+    "scaled": preset("attributes", **SMALL, advantage="scaled", appended_symbol=False),
     "whole-tree": preset("attributes", **SMALL, vocab_size=3, message_length=3, eos=True),
     "eos": preset("attributes", **SMALL, vocab_size=4, eos=True, length_cost=0.1),
     "one-symbol": preset("attributes", **SMALL, message_length=1, vocab_size=200),

@@ -35,6 +35,8 @@ class Architecture:
     encoder: Any = None
     """These three hold the user's classes, or in a file their names."""
     n_layers: int = 1
+    appended_symbol: bool = False
+    """Listeners read symbol 0 after each message."""
 
     def shapes_seen(self, by_listener: bool) -> dict[str, list[int]]:
         return (self.listener_part_shapes if by_listener else None) or self.part_shapes
@@ -43,7 +45,7 @@ class Architecture:
         return Sizes(
             n_features=n_features,
             vocab_size=self.vocab_size,
-            message_length=self.message_length,
+            message_length=self.message_length + (by_listener and self.appended_symbol),
             hidden_size=self.listener_hidden_size if by_listener else self.hidden_size,
             embedding_size=self.listener_embedding if by_listener else self.speaker_embedding,
             n_layers=self.n_layers,

@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from emcomm_baselines.agents.architecture import Architecture
 from emcomm_baselines.agents.copies import Copies
@@ -67,6 +68,8 @@ class Listener(nn.Module):
 
     def read(self, messages: Tensor) -> Tensor:
         """States `[copy, round, ending, hidden]`."""
+        if self.design.appended_symbol:
+            messages = F.pad(messages, (0, 1))
         if self.network is not None:
             return self._read_by_module(self.network, messages)
         if messages.is_floating_point():

@@ -24,7 +24,8 @@ class Arguments:
     scale: Literal["small", "paper"] = "small"
     seeds: int | None = None
     """How many seeds (default: the study's own number)."""
-    first_seed: int = 0
+    first_seed: int | None = None
+    """Seeds count up from here (default: the study's own)."""
     out: str = "studies"
     device: str | None = None
     """A torch device (default: cuda if there is one, else cpu)."""

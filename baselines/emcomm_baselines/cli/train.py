@@ -18,7 +18,7 @@ from emcomm_envs import Corpus
 _LIVE = {"train": "train_accuracy", "test": "test_accuracy", "topsim": "topsim"}
 _JSON = (
     *("interests", "communication_graph", "group_size", "group_rounds", "listener_weights"),
-    *("n_entities", "hold_out", "learning_rates"),
+    *("n_entities", "hold_out", "learning_rates", "success_weight"),
 )
 
 
@@ -50,6 +50,8 @@ class Arguments(TrainConfig):
     """Your own module for encoding items, as FILE.py:NAME."""
     learning_rates: str | None = None  # type: ignore[assignment]
     """Rates that differ from --learning-rate, such as '{"speakers": 0.01, "listener_1": 0}'."""
+    success_weight: str = "1.0"  # type: ignore[assignment]
+    """REINFORCE: the weight of success in the training rewards, or standardised in each batch."""
     capture: Annotated[bool | None, tyro.conf.DisallowNone] = None
     """Replay the step as a CUDA graph (default: on CUDA, for our own GRU and LSTM agents)."""
     out: str | None = None

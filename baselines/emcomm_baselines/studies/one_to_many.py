@@ -4,9 +4,14 @@ from typing import Any
 
 from emcomm_baselines.studies.study import Study
 
-_SMALL_NETWORKS = {"hidden_size": 64, "batch_size": 256, "learning_rate": 0.003}
-SMALL = _SMALL_NETWORKS | {"n_values": 5, "entropy_weight": 0.75, "epochs": 800}
-"""625 items instead of 10,000."""
+_SMALL_NETWORKS = {
+    "hidden_size": 64,
+    "batch_size": 256,
+    "learning_rate": 0.003,
+    "precision": "float32",
+}
+SMALL = _SMALL_NETWORKS | {"n_values": 5, "vocab_size": 5, "epochs": 4000}
+"""625 items instead of 10,000, with as many symbols as values, as in the paper."""
 
 _AT_SMALL = {"options": SMALL, "seeds": 5}
 
@@ -30,7 +35,7 @@ def _formations(*sizes: int) -> dict[str, Any]:
     return {"conditions": conditions, "versus": versus}
 
 
-_AUDIENCES = {
+AUDIENCES = {
     "one": {"n_listeners": 1},
     "two apart": {"n_listeners": 2},
     "two together": {"n_listeners": 2, "group_size": 2},
@@ -50,6 +55,10 @@ _TABLE_1 = {
 def _published(measures: tuple[str, ...], percentages: tuple[float, ...]) -> dict[str, list[float]]:
     shares = [value / 100 for value in percentages]
     return {measure: shares[2 * i : 2 * i + 2] for i, measure in enumerate(measures)}
+
+
+def table_1(who: str, resets: str) -> dict[str, list[float]]:
+    return _published(("topsim", "test_accuracy"), _TABLE_1[who, resets])
 
 
 _TABLE_2_MEASURES = (
@@ -132,12 +141,9 @@ STUDIES = [
         name="iterated-learning",
         description="One-to-many, table 1: listener resets, with and without coordination.",
         options={"stop_accuracy": None, "eval_every": 200},
-        conditions={f"{who}, {how}": _AUDIENCES[who] | {"resets": how} for who, how in _TABLE_1},
+        conditions={f"{who}, {how}": AUDIENCES[who] | {"resets": how} for who, how in _TABLE_1},
         versus={f"two together, {how}": f"two apart, {how}" for who, how in _TABLE_1},
-        published={
-            f"{who}, {how}": _published(("topsim", "test_accuracy"), figures)
-            for (who, how), figures in _TABLE_1.items()
-        },
+        published={f"{who}, {how}": table_1(who, how) for who, how in _TABLE_1},
         measures=("topsim", "test_accuracy", "train_accuracy"),
         curves=("topsim",),
         seeds=10,
@@ -217,7 +223,7 @@ STUDIES = [
         description="Not in the paper: coordination under each choice that it leaves open.",
         options={"stop_accuracy": None, "eval_every": 500, "epochs": 1500},
         conditions={
-            f"{choice}, {who}": _AUDIENCES[f"two {who}"] | options
+            f"{choice}, {who}": AUDIENCES[f"two {who}"] | options
             for choice, options in _OPEN_CHOICES.items()
             for who in ("apart", "together")
         },

@@ -12,7 +12,7 @@ from emcomm_baselines.runs import RunFolder
 from emcomm_baselines.studies.executors import run_locally, run_on_slurm, usable_cores
 from emcomm_baselines.studies.jobs import most_seconds, unfinished_jobs
 from emcomm_baselines.studies.study import Study
-from emcomm_envs import checks
+from emcomm_envs import checks, noise
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,7 +32,7 @@ def run_study(
     out: str | os.PathLike[str] = "studies",
     *,
     seeds: int | None = None,
-    first_seed: int = 0,
+    first_seed: int | None = None,
     changes: Mapping[str, Any] | None = None,
     workers: int | None = None,
     slurm: Mapping[str, Any] | None = None,
@@ -49,7 +49,9 @@ def run_study(
 
     study, root = study.at_scale(scale), Path(out).absolute()
     count = study.seeds if seeds is None else checks.whole_number("seeds", seeds, most=10_000)
-    plan = study.plan(root, range(first_seed, first_seed + count), changes or {})
+    first = study.first_seed if first_seed is None else first_seed
+    first = checks.whole_number("first_seed", first, 0, noise.MAX_SEED)
+    plan = study.plan(root, range(first, first + count), changes or {})
     runs = [run for condition in plan.values() for run in condition]
     on_cuda = _uses_cuda(runs[0].device, slurm)
     if workers is None:

@@ -27,6 +27,7 @@ class Study:
     options: Options = field(default_factory=dict)
     """What every condition changes."""
     seeds: int = 5
+    first_seed: int = 0
     measures: Sequence[str] = ("topsim", "posdis", "bosdis", "test_accuracy")
     """Keys of `result.json`."""
     versus: Mapping[str, str] = field(default_factory=dict)

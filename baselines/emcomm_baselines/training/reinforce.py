@@ -1,4 +1,5 @@
-"""REINFORCE as in Lee, *One-to-Many Communication and Compositionality* (appendix B)."""
+"""REINFORCE as in Lee, *One-to-Many Communication and Compositionality* (appendix B),
+computed as EGG, on which that paper was built, computes it."""
 
 import torch
 from torch import Tensor, nn
@@ -6,12 +7,31 @@ from torch import Tensor, nn
 from emcomm_baselines.config import TrainConfig
 from emcomm_baselines.training.batches import Batch
 from emcomm_baselines.training.team import Team
+from emcomm_envs.game.channel import EOS
 
 
 def sample(probabilities: Tensor, uniform: Tensor) -> Tensor:
     """Invert the cumulative distribution over the last axis."""
     cumulative = probabilities.cumsum(-1)
     return (cumulative < uniform * cumulative[..., -1:]).sum(-1)
+
+
+def _batch_mean(values: Tensor, weights: Tensor | None) -> Tensor:
+    return (values if weights is None else values * weights).mean(1, keepdim=True)
+
+
+def _in_deviations(values: Tensor, rewards: Tensor, weights: Tensor | None) -> Tensor:
+    if weights is None:
+        deviation = rewards.std(1, keepdim=True)
+    else:
+        deviation = _batch_mean((rewards - _batch_mean(rewards, weights)).square(), weights).sqrt()
+    # Equal rewards say nothing about which action was better, and have no scale.
+    return torch.where(deviation > 1e-6, values / deviation, 0)
+
+
+def standardised(rewards: Tensor, weights: Tensor | None = None) -> Tensor:
+    """`[seed, round, agent]`, with a mean of 0 and a deviation of 1 over each agent's rounds."""
+    return _in_deviations(rewards - _batch_mean(rewards, weights), rewards, weights)
 
 
 class Advantage(nn.Module):
@@ -22,9 +42,10 @@ class Advantage(nn.Module):
     latest: Tensor
     took_part: Tensor
 
-    def __init__(self, n_seeds: int, n_agents: int, running: bool, standardised: bool) -> None:
+    def __init__(self, n_seeds: int, n_agents: int, running: bool, kind: str) -> None:
         super().__init__()
-        self._running, self._standardised = running, standardised
+        # Near convergence a running mean lags by hundreds of the batch's deviations.
+        self._running, self._raw = running and kind != "standardised", kind == "raw"
         self.register_buffer("mean", torch.zeros(n_seeds, 1, n_agents))
         self.register_buffer("count", torch.zeros(n_seeds, 1, n_agents))
         self.register_buffer("latest", torch.zeros(n_seeds, 1, n_agents), persistent=False)
@@ -38,19 +59,12 @@ class Advantage(nn.Module):
     def forward(self, rewards: Tensor, weights: Tensor | None = None) -> Tensor:
         """`weights` are 0 in the rounds that an agent had no part in, and have a mean of 1."""
         rewards = rewards.detach()
-        batch_mean = (rewards if weights is None else rewards * weights).mean(1, keepdim=True)
+        batch_mean = _batch_mean(rewards, weights)
         advantage = rewards - (self.mean if self._running else batch_mean)
         self.latest.copy_(batch_mean)
         if weights is not None:
             self.took_part.copy_(weights.amax(1, keepdim=True).sign())
-        if not self._standardised:
-            return advantage
-        if weights is None:
-            deviation = rewards.std(1, keepdim=True)
-        else:
-            deviation = ((rewards - batch_mean).square() * weights).mean(1, keepdim=True).sqrt()
-        # Equal rewards say nothing about which action was better, and have no scale.
-        return torch.where(deviation > 1e-6, advantage / deviation, 0)
+        return advantage if self._raw else _in_deviations(advantage, rewards, weights)
 
 
 class Reinforce(nn.Module):
@@ -58,11 +72,9 @@ class Reinforce(nn.Module):
         super().__init__()
         self.config = config
         n_seeds, running = len(team.seeds), config.baseline == "running"
-        self.speaker_advantage = Advantage(
-            n_seeds, team.n_speakers, running, config.advantage == "standardised"
-        )
+        self.speaker_advantage = Advantage(n_seeds, team.n_speakers, running, config.advantage)
         self.listener_advantage = Advantage(
-            n_seeds, team.n_listeners, running, config.listener_advantage == "standardised"
+            n_seeds, team.n_listeners, running, config.listener_advantage
         )
 
     def update_baselines(self) -> None:
@@ -85,6 +97,8 @@ class Reinforce(nn.Module):
         symbol_log_probs = logits.log_softmax(-1)
         spoken = game.channel.spoken(messages)
         length = spoken.sum(-1)
+        if config.appended_symbol:  # it is certain, so it adds to the length and not to the entropy
+            length = length + ((messages != EOS).all(-1) if game.channel.eos else 1)
         said = (symbol_log_probs.gather(-1, messages[..., None])[..., 0] * spoken).sum(-1)
         entropy = -((symbol_log_probs.exp() * symbol_log_probs).sum(-1) * spoken).sum(-1) / length
 
@@ -99,14 +113,23 @@ class Reinforce(nn.Module):
         fit = -cross_entropy.detach()
         if config.group_cross_entropy:
             fit = game.groups.verdict(fit, deal.groups)
-        rewards = outcome.rewarded + config.cross_entropy_weight * fit
+        fit = config.cross_entropy_weight * fit
 
         weights = None
         if deal.sources is not None:  # a speaker learns from the rounds in which someone heard it
             heard = game.population.audiences(deal.sources).any(-1).float()
             weights = heard / heard.mean(1, keepdim=True).clamp(min=1e-9)
-        advantage = self.speaker_advantage(game.speaker_rewards(deal, rewards, messages), weights)
-        speaker_loss = -advantage * said - config.entropy_weight * entropy
+        success = outcome.rewarded.to(fit.dtype)
+        if config.success_weight == "standardised":
+            rewards = standardised(success) + fit
+            earned = standardised(game.audience_means(deal, success), weights)
+            earned = earned + game.speaker_rewards(deal, fit, messages)
+        else:
+            rewards = config.success_weight * success + fit
+            earned = game.speaker_rewards(deal, rewards, messages)
+        speaker_loss = (
+            -self.speaker_advantage(earned, weights) * said - config.entropy_weight * entropy
+        )
         speaker_loss = speaker_loss if weights is None else speaker_loss * weights
         listener_loss = config.cross_entropy_weight * cross_entropy
         if config.listener_answers == "sampled":

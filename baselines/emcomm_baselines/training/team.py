@@ -43,6 +43,7 @@ def architecture(config: TrainConfig, game: Game) -> Architecture:
         listener_network=config.listener_network,
         encoder=config.encoder,
         n_layers=config.n_layers,
+        appended_symbol=config.appended_symbol and config.estimator == "reinforce",
     )
 
 
