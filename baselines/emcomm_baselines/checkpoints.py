@@ -30,7 +30,7 @@ class Checkpoint:
             "step": self.step,
             "seconds": self.seconds,
         }
-        tensors = {name: t.cpu().contiguous().clone() for name, t in self.tensors.items()}
+        tensors = {name: t.to("cpu", copy=True).contiguous() for name, t in self.tensors.items()}
         write_atomically(path, safetensors.torch.save(tensors, {"emcomm": to_json(about)}))
 
     @staticmethod
@@ -40,7 +40,8 @@ class Checkpoint:
         try:
             with safetensors.safe_open(path, "pt") as file:
                 text = (file.metadata() or {}).get("emcomm", "{}")
-                tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+                # Copied, because Windows cannot replace a file that is still mapped.
+                tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
         except safetensors.SafetensorError as error:
             raise ValueError(f"{path} is damaged or is not a checkpoint: {error}") from None
         about = parse_versioned(text, path, FORMAT_VERSION)

@@ -156,7 +156,7 @@ class TrainConfig(GameOptions):
     precision: Literal["float32", "tf32", "bfloat16"] = "float32"
     """Of matrix products in training. A device that lacks it uses float32."""
     compile: bool | None = None
-    """Fuse the step with torch.compile (default: on CUDA, from 10,000 steps in all)."""
+    """Fuse the step with torch.compile (default: in long runs that gain from it)."""
     capture: bool | None = None
     """Replay the step as a CUDA graph (default: on CUDA, for our own GRU and LSTM agents)."""
     checkpoint_seconds: float = 30.0

@@ -54,10 +54,10 @@ class Outcome(NamedTuple):
     @property
     def speaker_reward(self) -> Array:
         """The listeners' weighted mean: a lone speaker's reward before any `length_cost`."""
-        return _mean(self.rewarded, self.weights)
+        return mean_over_listeners(self.rewarded, self.weights)
 
 
-def _mean(values: Array, weights: Table | None) -> Array:
+def mean_over_listeners(values: Array, weights: Table | None) -> Array:
     xp = namespace(values)
     values = xp.astype(values, xp.float32) if values.dtype == xp.bool else values
     return xp.mean(values if weights is None else values * weights.like(values), axis=-1)
@@ -192,10 +192,12 @@ class Game:
         speaker, or 0 if none did."""
         weights = self.audience.weights
         if deal.sources is None:
-            return _mean(rewards, weights)[..., None]
+            return mean_over_listeners(rewards, weights)[..., None]
         audiences = self.population.audiences(deal.sources)
-        share = _mean(audiences, weights)
-        return _mean(audiences * rewards[..., None, :], weights) / (share + (share == 0))
+        share = mean_over_listeners(audiences, weights)
+        return mean_over_listeners(audiences * rewards[..., None, :], weights) / (
+            share + (share == 0)
+        )
 
     def speaker_rewards(self, deal: Deal, rewards: Array, said: Array) -> Array:
         """`[..., speaker]`: each speaker's audience's mean, less the cost of what it said."""

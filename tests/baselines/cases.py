@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from emcomm_baselines import preset
 
-SMALL = {"hidden_size": 24, "batch_size": 64, "device": "cpu"}
+SMALL = {"hidden_size": 24, "batch_size": 64, "device": "cpu", "precision": "float32"}
 GRID = {"hidden_size": 12, "batch_size": 6, "item_embedding": 10, "device": "cpu"}
 POPULATION = {
     "communication_graph": [[1, 1, 0, 2, 1], [0, 1, 1, 1, 0]],
@@ -20,7 +20,9 @@ RICH = {"grid_size": 3, "n_entities": [1, 3], "n_colours": 3, "n_sizes": 2}
 
 CASES = {
     "paper": preset("attributes", **SMALL),
-    "onednn": preset("attributes", device="cpu", hidden_size=170, batch_size=800, n_listeners=2),
+    "onednn": preset(
+        "attributes", **SMALL | {"hidden_size": 170, "batch_size": 800}, n_listeners=2
+    ),
     "groups": preset("attributes", **SMALL, interests="mixed", group_size=2),
     "weighted": preset(
         "attributes", **SMALL, **LUCKY, n_listeners=3, group_size=2, success_weight=10
@@ -81,5 +83,6 @@ TINY = preset(
     epochs=600,
     eval_every=20,
     device="cpu",
+    precision="float32",
 )
 """Solved in a second or two."""

@@ -160,7 +160,9 @@ def test_a_compiled_step_has_the_eager_ones_gradients(case):
         learner = stepped(CASES[case], [0], 1)
         torch.compiler.reset()
         estimate = (
-            torch.compile(learner.estimator, backend=backend) if backend else learner.estimator
+            torch.compile(learner.estimator, backend=backend, fullgraph=True)
+            if backend
+            else learner.estimator
         )
         loss = estimate(learner.team, batch_at(learner, 1))["loss"]
         grads.append(torch.autograd.grad(loss.sum(), [*learner.team.parameters()]))

@@ -9,8 +9,9 @@ from torch.nn import functional as F
 from emcomm_baselines.agents.architecture import Architecture
 from emcomm_baselines.agents.copies import Copies
 from emcomm_baselines.agents.encoders import build_encoder
+from emcomm_baselines.agents.gates import Input
 from emcomm_baselines.agents.networks import TransformerListener
-from emcomm_baselines.agents.recurrent import GATES, Cell, Input, Recurrent
+from emcomm_baselines.agents.recurrent import GATES, Cell, Recurrent
 from emcomm_baselines.agents.speaker import embedding_start
 from emcomm_baselines.agents.stacked import Linear, one_hot, product, take_rows
 from emcomm_baselines.supplied import require_present
@@ -135,13 +136,10 @@ class Listener(nn.Module):
             else:
                 parents, symbols = prefixes, messages[..., position]
                 before = messages[..., position - 1]
-            if position <= depth:
-                # In full precision, because the gradient sums over many rounds.
-                recurrent = take_rows(recurrent.to(self.head.weight.dtype), parents)
-                state = take_rows(state, parents)
-            updated = cell.step(cell.symbols(symbols), recurrent, state)
-            may_have_ended = self.design.eos and position > 0
-            state = (
-                torch.where(before[..., None] == EOS, state, updated) if may_have_ended else updated
-            )
+            shared = parents if position <= depth else None
+            updated = cell.step(cell.symbols(symbols), recurrent, state, shared)
+            if self.design.eos and position > 0:
+                ended = state if shared is None else take_rows(state, shared)
+                updated = torch.where(before[..., None] == EOS, ended, updated)
+            state = updated
         return cell.output(take_rows(state, prefixes) if depth == length else state)

@@ -1,16 +1,17 @@
 """A GRU or an LSTM over symbols, with the arithmetic of torch's cells behind an embedding."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from emcomm_baselines.agents.gates import Input, Lookup, compiled_for, gru_step, lstm_step
 from emcomm_baselines.agents.stacked import (
     Fill,
     Linear,
     Stacked,
-    eager_on_cpu,
+    for_products,
     one_hot,
     product,
     take_rows,
@@ -18,13 +19,6 @@ from emcomm_baselines.agents.stacked import (
 )
 
 GATES = {"gru": 3, "lstm": 4}
-
-
-class Input(NamedTuple):
-    """The gates' input term, `rows @ weight`, left unmultiplied because it is wide."""
-
-    rows: Tensor
-    weight: Tensor
 
 
 class Recurrent(Stacked):
@@ -63,7 +57,7 @@ class Cell:
         self._input_weight = self._widened(
             torch.cat([weights.input_weight, weights.input_bias], dim=1)
         )
-        self._hidden_weight = self._widened(weights.hidden_weight, more_rows=self._idle)
+        self._hidden_weight = for_products(self._widened(weights.hidden_weight, self._idle))
         self._hidden_bias = self._widened(weights.hidden_bias)
         embedding = F.pad(weights.embedding, (0, 0, 0, 1)) if blanks else weights.embedding
         self._table = F.pad(embedding, (0, 1), value=1)  # the 1 picks up the bias
@@ -77,20 +71,27 @@ class Cell:
             weight.unflatten(-1, (self._gates, -1)), (0, self._idle, 0, 0, 0, more_rows)
         ).flatten(2)
 
-    def symbols(self, symbols: Tensor) -> Input:
+    def symbols(self, symbols: Tensor) -> Input | Lookup:
         """For symbols, or distributions over them, by the cheapest route."""
         if symbols.is_floating_point():
             return Input(product(symbols, self._table), self._input_weight)
         if self._size > 128:
             return Input(take_rows(self._table, symbols), self._input_weight)
+        if self._looks_up(symbols.shape[1]):
+            return Lookup(symbols, self._table @ self._input_weight)
         # A product with one-hot rows has a faster gradient than a lookup in a short table.
         hot = one_hot(symbols, self._size).to(self._table.dtype)
         return self.symbols(hot) if self._projected is None else Input(hot, self._projected)
 
-    def constant(self, embedded: Tensor, rows: int) -> Input:
+    def constant(self, embedded: Tensor, rows: int) -> Input | Lookup:
         """For the same embedding in every row."""
         weight = F.pad(embedded, (0, 1), value=1) @ self._input_weight
+        if self._looks_up(rows):
+            return Lookup(weight.new_zeros((len(weight), rows), dtype=torch.int64), weight)
         return Input(weight.new_ones((len(weight), rows, 1)), weight)
+
+    def _looks_up(self, rows: int) -> bool:
+        return not self._has_memory and compiled_for(rows * self.width)
 
     def state_of(self, output: Tensor) -> Tensor:
         """With an empty memory."""
@@ -114,60 +115,8 @@ class Cell:
             return product(features, weight @ self._hidden_weight, self.recur(bias)), state
         return self.recur(state), state
 
-    def step(self, symbol: Input, recurrent: Tensor, state: Tensor) -> Tensor:
-        """The next state. May overwrite `recurrent`."""
-        return (_lstm_step if self._has_memory else _gru_step)(symbol, recurrent, state)
-
-
-def _lstm_step(symbol: Input, recurrent: Tensor, state: Tensor) -> Tensor:
-    """The gates are in the order input, forget, output and new."""
-    size = state.shape[-1] // 2
-    gates, new = torch.baddbmm(recurrent, *symbol).split([3 * size, size], dim=-1)
-    admit, keep, show = gates.sigmoid().chunk(3, dim=-1)
-    memory = torch.addcmul(keep * state[..., size:], admit, new.tanh())
-    return torch.cat([show * memory.tanh(), memory], dim=-1)
-
-
-def _gru_step(symbol: Input, recurrent: Tensor, state: Tensor) -> Tensor:
-    if eager_on_cpu(state):
-        return _InPlaceGates.apply(*symbol, recurrent, state)
-    reset_in, update_in, new_in = product(*symbol).chunk(3, dim=-1)
-    reset, update, new = recurrent.chunk(3, dim=-1)
-    candidate = torch.tanh(new_in + torch.sigmoid(reset_in + reset) * new)
-    return candidate + torch.sigmoid(update_in + update) * (state - candidate)
-
-
-class _InPlaceGates(torch.autograd.Function):
-    """`_gru_step` with a third of the memory traffic, which is what limits it on a CPU."""
-
-    @staticmethod
-    def forward(ctx: Any, rows: Tensor, weight: Tensor, gates: Tensor, state: Tensor) -> Tensor:
-        size = state.shape[-1]
-        gates = gates.data  # overwritten here and again by `backward`, behind autograd's back
-        gates[..., : 2 * size].baddbmm_(rows, weight[..., : 2 * size]).sigmoid_()
-        reset, update, new = gates.chunk(3, dim=-1)
-        candidate = torch.bmm(rows, weight[..., 2 * size :]).addcmul_(reset, new).tanh_()
-        output = torch.lerp(candidate, state, update)
-        ctx.save_for_backward(rows, weight, gates, output, candidate)
-        return output
-
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        rows, weight, gates, output, candidate = ctx.saved_tensors
-        size, aten = output.shape[-1], torch.ops.aten
-        reset, update, new = gates.chunk(3, dim=-1)
-        grad_state = grad * update
-        grad_new = grad - grad_state
-        # output − candidate = update × (state − candidate), so the old state need not be kept.
-        torch.sub(output, candidate, out=update).mul_(grad_new)
-        aten.tanh_backward.grad_input(grad_new, candidate, grad_input=grad_new)
-        scratch = torch.mul(grad_new, new, out=candidate)
-        torch.mul(grad_new, reset, out=new)
-        aten.sigmoid_backward.grad_input(scratch, reset, grad_input=reset)
-        grad_both = gates[..., : 2 * size]
-        grad_weight = torch.cat([rows.mT @ grad_both, rows.mT @ grad_new], dim=-1)
-        grad_rows = None
-        if ctx.needs_input_grad[0]:
-            grad_rows = torch.bmm(grad_both, weight[..., : 2 * size].mT)
-            grad_rows.baddbmm_(grad_new, weight[..., 2 * size :].mT)
-        return grad_rows, grad_weight, gates, grad_state
+    def step(
+        self, symbol: Any, recurrent: Tensor, state: Tensor, parents: Tensor | None = None
+    ) -> Tensor:
+        """The next state of each row, from its own or its parent's. May overwrite `recurrent`."""
+        return (lstm_step if self._has_memory else gru_step)(symbol, recurrent, state, parents)

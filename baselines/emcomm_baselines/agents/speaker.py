@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from emcomm_baselines.agents.architecture import Architecture
 from emcomm_baselines.agents.copies import Copies
 from emcomm_baselines.agents.encoders import Informed, build_encoder
+from emcomm_baselines.agents.gates import inherited
 from emcomm_baselines.agents.networks import TransformerSpeaker
 from emcomm_baselines.agents.recurrent import GATES, Cell, Recurrent
 from emcomm_baselines.agents.stacked import (
@@ -63,8 +64,7 @@ class RecurrentSpeaker(Stacked):
         """
         cell = Cell(getattr(self, self._kind))
         recurrent, state = cell.start_from(self.encoder(view), self.initial)
-        if slots is not None:
-            recurrent, state = take_rows(recurrent.float(), slots), take_rows(state.float(), slots)
+        recurrent, state = inherited(recurrent, state, slots)
         previous = cell.constant(self.start, state.shape[1])
         symbols, logits = [], []
         for position in range(self.message_length):

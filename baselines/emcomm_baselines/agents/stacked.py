@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from torch.utils.checkpoint import checkpoint
 
 Fill = Callable[[Tensor, torch.Generator], Tensor]
 
@@ -64,8 +65,11 @@ def initialise(module: nn.Module, copy: int, seed: int) -> None:
             layer.refill(copy, generator)
 
 
-def copy_by_copy(module: nn.Module, *inputs: Any) -> Tensor:
-    """`module(*inputs)`, one copy at a time: on a CPU, large activations then stay in cache."""
+def copy_by_copy(module: nn.Module, *inputs: Any, remembered: int) -> Tensor:
+    """`module(*inputs)`, one copy at a time: on a CPU, large activations then stay in cache.
+
+    Past the first `remembered` copies, activations are computed again for the backward pass.
+    """
     named = [*module.named_parameters(), *module.named_buffers()]
     pieces = {name: tensor.split(1) for name, tensor in named}
 
@@ -74,10 +78,13 @@ def copy_by_copy(module: nn.Module, *inputs: Any) -> Tensor:
             return {name: tensor[i : i + 1] for name, tensor in value.items()}
         return None if value is None else value[i : i + 1]
 
+    def call(i: int) -> Tensor:
+        weights = {name: piece[i] for name, piece in pieces.items()}
+        return torch.func.functional_call(module, weights, tuple(part(x, i) for x in inputs))
+
+    stateful = any(True for _ in module.buffers())  # batch norm would count its batch twice
     outputs = [
-        torch.func.functional_call(
-            module, {n: p[i] for n, p in pieces.items()}, tuple(part(x, i) for x in inputs)
-        )
+        call(i) if i < remembered or stateful else checkpoint(call, i, use_reentrant=False)
         for i in range(len(inputs[0]))
     ]
     return torch.cat(outputs)
@@ -87,15 +94,21 @@ def eager_on_cpu(tensor: Tensor) -> bool:
     return tensor.device.type == "cpu" and not torch.compiler.is_compiling()
 
 
+def for_products(x: Tensor) -> Tensor:
+    """In the precision of autocast, which does not reach into our own autograd functions."""
+    return x.bfloat16() if x.is_cpu and torch.is_autocast_enabled("cpu") else x
+
+
 def product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`x @ weight + bias` for `[copy, row, in]`, `[copy, in, out]` and `[copy, 1, out]`."""
     if (
         eager_on_cpu(x)
         and _HAS_ONEDNN
-        and x.dtype == torch.float32
         and x.shape[1] * x.shape[2] * weight.shape[2] >= _ONEDNN_MIN_WORK
     ):
-        return _OneDnnProduct.apply(x, weight, bias)
+        return _OneDnnProduct.apply(
+            *(y if y is None else for_products(y) for y in (x, weight, bias))
+        )
     n_in, n_out = weight.shape[1:]
     more_in, more_out = -n_in % 8, -n_out % 8
     if torch.compiler.is_compiling() and x.shape[1] >= 512 and more_in + more_out:
@@ -121,7 +134,7 @@ def _transposed(x: Tensor) -> Tensor:
 
 
 class _OneDnnProduct(torch.autograd.Function):
-    """The same float32 arithmetic through oneDNN, which on AMD runs at twice the rate of MKL."""
+    """The same arithmetic through oneDNN, which on AMD runs at twice the rate of MKL."""
 
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
@@ -204,11 +217,25 @@ class BatchNorm(Stacked):
         return F.batch_norm(x, mean, variance, weight, bias, self.training)
 
 
+def _flat_rows(rows: Tensor, count: int) -> Tensor:
+    return (
+        rows.flatten(1) + torch.arange(len(rows), device=rows.device)[:, None] * count
+    ).flatten()
+
+
 def take_rows(x: Tensor, rows: Tensor) -> Tensor:
     """`x[copy, rows[copy, ...]]` for every copy."""
-    starts = torch.arange(len(x), device=x.device) * x.shape[1]
-    picked = x.flatten(0, 1).index_select(0, (rows.flatten(1) + starts[:, None]).flatten())
-    return picked.view(*rows.shape, x.shape[-1])
+    return (
+        x.flatten(0, 1).index_select(0, _flat_rows(rows, x.shape[1])).view(*rows.shape, x.shape[-1])
+    )
+
+
+def add_rows(x: Tensor, rows: Tensor, count: int) -> Tensor:
+    """The gradient of `take_rows` from `count` rows, summed in float32."""
+    places = _flat_rows(rows, count)
+    starts = F.pad(places.bincount(minlength=len(x) * count).cumsum(0), (1, -1))
+    sums = F.embedding_bag(places.argsort(stable=True), x.flatten(0, 1), starts, mode="sum")
+    return sums.view(len(x), count, -1)
 
 
 def one_hot(symbols: Tensor, size: int) -> Tensor:

@@ -61,7 +61,7 @@ class Arguments(TrainConfig):
     replicate_authors: Annotated[bool | None, tyro.conf.DisallowNone] = None
     """Restore the split, distractors, leaf wiring and scoring of the grid paper's code."""
     compile: Annotated[bool | None, tyro.conf.DisallowNone] = None
-    """Fuse the step with torch.compile (default: on CUDA, from 10,000 steps in all)."""
+    """Fuse the step with torch.compile (default: in long runs that gain from it)."""
     seeds: int | None = None
     """Train this many seeds at once, counting up from --seed, each in a seed-N folder."""
 

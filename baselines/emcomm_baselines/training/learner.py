@@ -2,13 +2,19 @@
 
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import torch
 from torch import Tensor
 
+from emcomm_baselines.agents.gates import LARGE, fusing
 from emcomm_baselines.config import TrainConfig
-from emcomm_baselines.devices import resolve_device
+from emcomm_baselines.devices import (
+    allowing_tf32,
+    obstacle_to_compiling,
+    resolve_device,
+    usable_precision,
+)
 from emcomm_baselines.training.batches import Batch, Dealer
 from emcomm_baselines.training.gumbel import Gumbel
 from emcomm_baselines.training.memory import keep_freed_memory
@@ -18,7 +24,7 @@ from emcomm_baselines.training.schedule import Schedule, validates
 from emcomm_baselines.training.team import Team
 from emcomm_envs import Game
 
-_STEPS_WORTH_COMPILING = 10_000
+_STEPS_WORTH_COMPILING = {"cuda": 10_000, "cpu": 1_000}
 
 
 class Learner:
@@ -27,6 +33,7 @@ class Learner:
     def __init__(self, config: TrainConfig, game: Game, seeds: list[int], step: int = 0) -> None:
         self.config = config
         self.device = resolve_device(config.device)
+        self.precision = usable_precision(self.device, config.precision)
         self.team = Team(config, game, seeds).to(self.device)
         estimator = Gumbel if config.estimator == "gumbel" else Reinforce
         self.estimator = estimator(config, self.team).to(self.device)
@@ -58,10 +65,16 @@ class Learner:
         wanted = not config.ordinary_modules if config.capture is None else config.capture
         self.capture = wanted and self.device.type == "cuda"
         """Whether steps replay as a CUDA graph."""
-        work = Schedule(config, game).last_step * len(seeds)
-        worthwhile = self.capture and work >= _STEPS_WORTH_COMPILING
-        self.compiled = worthwhile if config.compile is None else config.compile
+        self.compiled = self._worth_compiling() if config.compile is None else config.compile
         self._prepared = False
+
+    def _worth_compiling(self) -> bool:
+        config, steps = self.config, Schedule(self.config, self.team.game).last_step
+        if self.device.type == "cuda":
+            return self.capture and steps * len(self.team.seeds) >= _STEPS_WORTH_COMPILING["cuda"]
+        # In float32 a CPU spends its time on products, which compiling leaves as they are.
+        large = self.precision == "bfloat16" and config.batch_size * config.hidden_size >= LARGE
+        return large and steps >= _STEPS_WORTH_COMPILING["cpu"]
 
     def step(self) -> None:
         if not self._prepared:
@@ -80,9 +93,12 @@ class Learner:
         on_cuda = self.device.type == "cuda"
         batch = self._deal(self._seeds, self._step) if on_cuda else next(self._host_batches)
         self._step += 1
-        with self._precision():
-            halved = on_cuda and self.config.precision == "bfloat16"
-            with torch.autocast("cuda", torch.bfloat16, enabled=halved, cache_enabled=False):
+        rounding = allowing_tf32(self.precision != "float32") if on_cuda else nullcontext()
+        with rounding, fusing(self.compiled and not on_cuda):
+            halved = self.precision == "bfloat16"
+            with torch.autocast(
+                self.device.type, torch.bfloat16, enabled=halved, cache_enabled=False
+            ):
                 figures = self._estimate(self.team, batch)
             speaker, listeners = self.optimisers.values()
             weights = [*speaker.parameters, *listeners.parameters]
@@ -101,19 +117,6 @@ class Learner:
             (torch.manual_seed if on_cuda else torch.default_generator.manual_seed)(seed)
             yield
 
-    @contextmanager
-    def _precision(self) -> Iterator[None]:
-        if self.device.type != "cuda":
-            yield
-            return
-        matmul, cudnn = torch.backends.cuda.matmul, torch.backends.cudnn
-        before = matmul.allow_tf32, cudnn.allow_tf32
-        matmul.allow_tf32 = cudnn.allow_tf32 = self.config.precision != "float32"
-        try:
-            yield
-        finally:
-            matmul.allow_tf32, cudnn.allow_tf32 = before
-
     def _prepare(self) -> None:
         """Compile and capture. The trial steps that this takes are undone."""
         self._prepared = True
@@ -122,13 +125,13 @@ class Learner:
         if not (self.compiled or self.capture):
             return
         saved = {name: tensor.clone() for name, tensor in self.state().items()}
-        self._learn()  # also copies the game's tables to the device, which tracing cannot do
-        if self.compiled:
-            # Advice about choices that were made on purpose.
-            warnings.filterwarnings("ignore", r"\s*(TensorFloat32|Online softmax)", UserWarning)
-            torch.compiler.reset()  # or a study's many shapes would exhaust the recompile limit
-            self._deal = torch.compile(self.dealer.__call__, fullgraph=True, dynamic=False)
-            self._estimate = torch.compile(self.estimator.forward, fullgraph=True, dynamic=False)
+        if self.device.type == "cuda":
+            self._learn()  # copies the game's tables to the device, which tracing cannot do
+        if self.compiled and (obstacle := obstacle_to_compiling(self.device) or self._compile()):
+            if self.config.compile:
+                raise ValueError(f"compile=True is not possible here: {obstacle}")
+            warnings.warn(f"training uncompiled, which is slower: {obstacle}", stacklevel=2)
+            self.compiled, self._deal, self._estimate = False, self.dealer, self.estimator
         if self.capture:
             with torch.cuda.device(self.device):
                 side = torch.cuda.Stream()
@@ -143,6 +146,20 @@ class Learner:
             tensor.copy_(saved[name])
         self._step.fill_(self.steps)
         self._host_batches = self.dealer.on_host(self.team.seeds, self.steps)
+
+    def _compile(self) -> str | None:
+        """Returns why it failed, if it did. On a CPU, `fusing` compiles the gates alone."""
+        # Advice about choices that were made on purpose.
+        warnings.filterwarnings("ignore", r"\s*(TensorFloat32|Online softmax)", UserWarning)
+        torch.compiler.reset()  # or a study's many shapes would exhaust the recompile limit
+        if self.device.type == "cuda":
+            self._deal = torch.compile(self.dealer.__call__, fullgraph=True, dynamic=False)
+            self._estimate = torch.compile(self.estimator.forward, fullgraph=True, dynamic=False)
+        try:
+            self._learn()
+        except torch._dynamo.exc.BackendCompilerFailed as error:
+            return str(error.inner_exception).partition("\n")[0]
+        return None
 
     def reset_listener(self, listener: int) -> None:
         """Replace one listener of every seed: weights, optimiser state and baseline."""
@@ -159,6 +176,10 @@ class Learner:
         if index is None:
             return tensors
         return {name: t.chunk(len(self.team.seeds))[index] for name, t in tensors.items()}
+
+    def restore(self, index: int, tensors: dict[str, Tensor]) -> None:
+        for name, tensor in self.state(index).items():
+            tensor.copy_(tensors[name])
 
     def keep_if_best(self, index: int, accuracy: float) -> None:
         """Remember a seed's weights if they are its best on the validation items so far."""

@@ -87,15 +87,14 @@ class _Trainer:
         clock = saved_at = time.monotonic()
         learner = Learner(self.config, self.game, [run.config.seed for run in runs], runs[0].step)
         for i, run in enumerate(runs):
-            for name, tensor in learner.state(i).items() if run.checkpoint else ():
-                assert run.checkpoint is not None
-                tensor.copy_(run.checkpoint.tensors[name])
+            if run.step:
+                learner.restore(i, Checkpoint.load(run.folder.checkpoint_file).tensors)
         live, latest = dict(enumerate(runs)), {}
         # After a checkpoint at an evaluation, that evaluation may still have to end the run.
         if learner.steps and self.schedule.evaluates_at(learner.steps):
             latest = self._review(learner, live, log=False)
         # Compiling for fewer seeds costs more than carrying the finished ones along.
-        while len(live) == len(runs) or (live and learner.compiled):
+        while len(live) == len(runs) or (live and learner.compiled and learner.capture):
             for listener in self.schedule.resets_after(learner.steps):
                 learner.reset_listener(listener)
             learner.step()
@@ -169,7 +168,8 @@ class _Trainer:
     def _finish(self, run: Run, learner: Learner, scores: dict[str, Any], **verdict: bool) -> None:
         step, epoch, seconds = self._position(learner, run).values()
         about = {"steps": step, "epochs": epoch, "seconds": seconds, "seed": run.config.seed}
-        run.finish(scores | verdict | about | {"device": self.device.type})
+        about |= {"device": self.device.type, "precision": learner.precision}
+        run.finish(scores | verdict | about)
 
 
 def _curve_area(rows: list[dict[str, Any]]) -> float:
@@ -180,5 +180,4 @@ def _curve_area(rows: list[dict[str, Any]]) -> float:
 
 def _save(learner: Learner, runs: dict[int, Run]) -> None:
     for index, run in runs.items():
-        tensors = {name: tensor.cpu().clone() for name, tensor in learner.state(index).items()}
-        run.save(Checkpoint(tensors, learner.team.design, learner.steps, run.seconds))
+        run.save(Checkpoint(learner.state(index), learner.team.design, learner.steps, run.seconds))

@@ -8,6 +8,7 @@ from emcomm_baselines.config import TrainConfig
 from emcomm_baselines.training.batches import Batch
 from emcomm_baselines.training.team import Team
 from emcomm_envs.game.channel import EOS
+from emcomm_envs.game.round import mean_over_listeners
 
 
 def sample(probabilities: Tensor, uniform: Tensor) -> Tensor:
@@ -137,6 +138,6 @@ class Reinforce(nn.Module):
             listener_loss = listener_loss - self.listener_advantage(rewards) * answered
         return {
             "loss": (speaker_loss.sum(-1) + listener_loss.sum(-1)).mean(1),
-            "reward": outcome.speaker_reward.mean(1),
+            "reward": mean_over_listeners(success, outcome.weights).mean(1),
             "entropy": entropy.detach().mean((1, 2)),
         }

@@ -25,22 +25,18 @@ class Run:
             raise BlockingIOError(f"another process is training in {folder.path}") from None
         folder.require_free_for(config)  # another run may have come and gone before the lock
         self.result = folder.result()
-        self.checkpoint: Checkpoint | None = None
-        self.seconds = 0.0
+        self.step, self.seconds = 0, 0.0
+        """The step is that of the last checkpoint."""
         if self.result is not None:
             return
         folder.remove_leftovers()
         folder.write_config(config)
         if folder.checkpoint_file.exists():
-            self.checkpoint = Checkpoint.load(folder.checkpoint_file)
-            self.seconds = self.checkpoint.seconds
+            checkpoint = Checkpoint.load(folder.checkpoint_file)
+            self.step, self.seconds = checkpoint.step, checkpoint.seconds
         folder.drop_metrics_after(self.step)
         board = SummaryWriter(str(folder.path / "tensorboard"), purge_step=self.step + 1)
         self._board = cleanup.enter_context(board)
-
-    @property
-    def step(self) -> int:
-        return self.checkpoint.step if self.checkpoint else 0
 
     def log(self, row: dict[str, Any]) -> None:
         self.folder.append_metrics(row)
@@ -50,7 +46,7 @@ class Run:
 
     def save(self, checkpoint: Checkpoint) -> None:
         checkpoint.save(self.folder.checkpoint_file)
-        self.checkpoint = checkpoint
+        self.step = checkpoint.step
 
     def finish(self, result: dict[str, Any]) -> None:
         self._board.flush()

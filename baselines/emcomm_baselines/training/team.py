@@ -8,15 +8,17 @@ import torch
 from torch import Tensor, nn
 
 from emcomm_baselines.agents.architecture import Architecture
+from emcomm_baselines.agents.gates import LARGE, compiled_for
 from emcomm_baselines.agents.listener import Listener
 from emcomm_baselines.agents.speaker import Choose, build_speaker
-from emcomm_baselines.agents.stacked import copy_by_copy, eager_on_cpu, initialise
+from emcomm_baselines.agents.stacked import copy_by_copy, eager_on_cpu, for_products, initialise
 from emcomm_baselines.config import TrainConfig
 from emcomm_baselines.training.batches import Batch
 from emcomm_envs import Game, noise
 from emcomm_envs.worlds.views import View
 
-_CACHED_ACTIVATIONS = 2**17
+_REMEMBERED_BYTES = 2**30
+"""Of listeners' activations on a CPU."""
 
 
 def architecture(config: TrainConfig, game: Game) -> Architecture:
@@ -126,10 +128,13 @@ class Team(nn.Module):
         if own is not None:
             inputs.append({name: for_each(part, self.n_listeners) for name, part in own[0].items()})
             inputs.append(own[1][..., 0].transpose(1, 2).flatten(0, 1))
-        large = heard.shape[1] * self.design.listener_hidden_size >= _CACHED_ACTIVATIONS
+        units = heard.shape[1] * self.design.listener_hidden_size
         pixels = "image" in self.design.shapes_seen(by_listener=True)
-        if len(inputs[0]) > 1 and eager_on_cpu(heard) and (large or pixels):
-            return self.by_round(copy_by_copy(self.listeners, *inputs).log_softmax(-1))
+        if len(inputs[0]) > 1 and eager_on_cpu(heard) and (units >= LARGE or pixels):
+            kept = 10 if compiled_for(units) else 20  # for each unit, at the paper's size
+            size = kept * units * for_products(torch.empty(0)).itemsize
+            logits = copy_by_copy(self.listeners, *inputs, remembered=_REMEMBERED_BYTES // size)
+            return self.by_round(logits.log_softmax(-1))
         return self.by_round(self.listeners(*inputs).log_softmax(-1))
 
     def log_probability(self, log_probs: Tensor, answers: Tensor) -> Tensor:
