@@ -4,13 +4,17 @@ BIN := $(VENV)/bin
 INSTALL := install --quiet --constraint constraints.txt --editable
 SLOW := pytest -q -s -m trainers
 
-.PHONY: demo test lint format docs pages trainers slurm-test benchmarks gpu-check
+.PHONY: demo test lowest lint format docs pages trainers slurm-test benchmarks gpu-check
 
 demo: $(VENV)/.baselines
 	$(BIN)/emcomm train quick
 
 test: lint docs
 	$(BIN)/pytest -q -n 2
+
+# The tests, with every declared dependency at the oldest version that pyproject.toml allows.
+lowest: $(VENV)-lowest/.ready
+	$(VENV)-lowest/bin/pytest -q -n 2
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -52,6 +56,12 @@ $(BIN)/pip:
 # One stamp file for each extra that is installed.
 $(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip $(INSTALL) ".[$*]"
+	touch $@
+
+$(VENV)-lowest/.ready: pyproject.toml
+	$(PYTHON) -m venv --clear $(@D)
+	grep -oE '"[][a-z0-9-]+>=[0-9.]+' $< | sed -E 's/"|\[.*\]//g; s/>=/==/' > $(@D)/lowest.txt
+	$(@D)/bin/pip install --quiet --constraint $(@D)/lowest.txt --editable ".[dev]"
 	touch $@
 
 PACKAGES_rllib := ".[rllib]"

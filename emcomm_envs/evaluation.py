@@ -31,7 +31,9 @@ class Evaluation:
     partial_interest_accuracy: float
     """Of the other listeners. Either is NaN where there are no such listeners."""
     no_channel_accuracy: float
-    """The best accuracy without messages."""
+    """The best `accuracy` without messages."""
+    full_interest_no_channel_accuracy: float
+    partial_interest_no_channel_accuracy: float
     corpora: list[Corpus]
     """Each speaker's language."""
     rounds: Rounds
@@ -79,7 +81,8 @@ def evaluate(
             else:
                 _play_in_parallel(env, policies, idle)
     rounds = recorder.rounds()
-    return Evaluation(**rounds.success(game), corpora=rounds.corpora(game), rounds=rounds)
+    corpora = [corpus.weighted_by(inner.game) for corpus in rounds.corpora(game)]
+    return Evaluation(**rounds.success(game), corpora=corpora, rounds=rounds)
 
 
 def _by_name(policies: Policies, names: list[str]) -> dict[str, Policy]:

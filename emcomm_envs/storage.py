@@ -3,18 +3,31 @@
 import json
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """The system's error for a full disk names no file."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), str(path)) from error
+
+
 def write_atomically(path: Path, content: str | bytes) -> None:
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    with partial.open("wb") as file:
-        file.write(content.encode() if isinstance(content, str) else content)
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)
+    try:
+        with naming(path), partial.open("wb") as file:
+            file.write(content.encode() if isinstance(content, str) else content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def to_json(value: Any, indent: int | None = None) -> str:
@@ -30,12 +43,16 @@ def _without_nan(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def parse_versioned(text: str, source: object, newest: int) -> dict[str, Any]:
-    """A JSON object that this release knows how to read."""
+def parse_json(text: str | bytes, source: object) -> Any:
     try:
-        stored = json.loads(text)
-    except json.JSONDecodeError as error:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
         raise ValueError(f"{source} is damaged: {error}") from None
+
+
+def parse_versioned(text: str | bytes, source: object, newest: int) -> dict[str, Any]:
+    """A JSON object that this release knows how to read."""
+    stored = parse_json(text, source)
     if not isinstance(stored, dict) or not isinstance(stored.get("format_version"), int):
         raise ValueError(f"{source} has no format_version, so emcomm-envs did not write it")
     if stored["format_version"] > newest:

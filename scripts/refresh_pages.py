@@ -18,7 +18,7 @@ from emcomm_envs.worlds import ScenesWorld
 from emcomm_envs.worlds.grid.silhouettes import draw_silhouettes
 
 ROOT = Path(__file__).parents[1]
-_SPACES = re.compile(r"(<!-- spaces (\{.*\}) -->\n)(?:\n?\|.*\n)*")
+_SPACES = re.compile(r"(<!-- spaces (\{.*\}) -->\n)(?:\n(?:\|.*\n)+)?")
 
 
 def _env(folder: str, world: Any, **options: Any) -> Any:

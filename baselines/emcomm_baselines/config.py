@@ -21,11 +21,11 @@ WORLD_OPTIONS = (
     *("n_attributes", "n_values", "test_fraction", "split_seed", "hold_out"),
     *("shapes", "replicate_authors", "grid_size", "n_entities", "n_colours", "n_sizes"),
     *("data", "labels", "class_fraction", "validation_fraction"),
-    *("meanings", "images", "image_size", "case", "text", "sheet"),
+    *("meanings", "images", "image_size", "case", "text", "sheet", "strict"),
 )
 MODULES = ("speaker_network", "listener_network", "encoder")
-_EXECUTION = ("out", "device", "compile", "capture", "checkpoint_seconds")
-"""These change where and how fast a run happens, not what it is."""
+EXECUTION = ("out", "device", "compile", "capture", "checkpoint_seconds", "strict")
+"""These change where, how fast or whether a run happens, not what it is."""
 _RECURRENT = ("gru", "lstm")
 _NETWORKS = (*_RECURRENT, "transformer")
 
@@ -64,10 +64,13 @@ class TrainConfig(GameOptions):
     """The table's columns whose values are categories, although most look like numbers."""
     sheet: str | None = None
     """The sheet of an .xlsx table."""
+    strict: bool | None = None
+    """Stop at a table's columns and cells that look like bookkeeping or damage (default: yes)."""
     labels: str | None = None
     """A .npy file of class labels, for features that come without."""
-    class_fraction: float | None = None
-    """The share of the features' classes to train on (default: 0.1)."""
+    class_fraction: float | Literal["paper"] | None = None
+    """The share of the features' classes to train on, or the paper's tenth (default: half, up to
+    100 classes, and a tenth from 1,000)."""
     validation_fraction: float | None = None
     """The share of those classes' items that picks the best checkpoint (default: 0.1)."""
     test_fraction: float | None = None
@@ -293,7 +296,7 @@ class TrainConfig(GameOptions):
 
     def identity(self) -> dict[str, Any]:
         """The fields that make this run the run that it is."""
-        return {name: value for name, value in self.stored().items() if name not in _EXECUTION}
+        return {name: value for name, value in self.stored().items() if name not in EXECUTION}
 
     def condition(self) -> str:
         """Equal for runs that differ in nothing but their seed."""

@@ -1,5 +1,6 @@
 """Every speaker of some runs with every listener of them, although most never met."""
 
+import hashlib
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -32,6 +33,10 @@ def cross_play(
         raise ValueError("runs must be a list of one or more run folders")
     checks.whole_number("max_items", max_items)
     folders, supplied = {str(Path(run)): RunFolder(run) for run in runs}, list(supplied)
+    firsts: dict[str, str] = {}
+    for name, folder in folders.items():  # one run counts once, however it was reached or copied
+        firsts.setdefault(_contents(folder.checkpoint_file), name)
+    folders = {name: folders[name] for name in firsts.values()}
     games = {
         name: run.finished_game(supplied).for_evaluation(split) for name, run in folders.items()
     }
@@ -51,13 +56,29 @@ def cross_play(
         chances = game.task.no_channel_accuracy()
         accuracies = _accuracies(game, listeners, list(languages.values()), max_items)
         for (run, i), row in zip(languages, accuracies, strict=True):
+            taught = _taught_by(folders[name], folders[run], i)
             rows += [
                 (run, f"speaker_{i}", name, f"listener_{j}", accuracy, chances[j])
-                + (run == name and bool(game.population.chances[i, j]),)
+                + (taught or (run == name and bool(game.population.chances[i, j])),)
                 for j, accuracy in enumerate(row)
             ]
     columns = ["speaker_run", "speaker", "listener_run", "listener", "accuracy"]
     return pd.DataFrame(rows, columns=[*columns, "no_channel_accuracy", "trained_together"])
+
+
+def _contents(path: Path) -> str:
+    if not path.is_file():
+        return str(path)
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _taught_by(pupil: RunFolder, run: RunFolder, speaker: int) -> bool:
+    """A pupil's own language file repeats its teacher's, wherever that has gone since."""
+    if (teacher := pupil.config().teacher) is None:
+        return False
+    source = RunFolder(teacher).language_file if Path(teacher).is_dir() else Path(teacher)
+    return _contents(run.language_file_of(speaker)) in map(_contents, (source, pupil.language_file))
 
 
 def _block(observer: Observer) -> int:

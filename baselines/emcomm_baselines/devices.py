@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import torch
 from torch.utils._triton import has_triton
@@ -45,7 +46,7 @@ def obstacle_to_compiling(device: torch.device) -> str | None:
 def allowing_tf32(allowed: bool) -> Iterator[None]:
     """On CUDA. From torch 2.9, the older switches cannot be read once the newer ones were set."""
     matmul, cudnn = torch.backends.cuda.matmul, torch.backends.cudnn
-    newer = (matmul, cudnn.conv, cudnn.rnn) if hasattr(cudnn, "conv") else ()
+    newer: Any = (matmul, cudnn.conv, cudnn.rnn) if hasattr(cudnn, "conv") else ()
     precisions = [backend.fp32_precision for backend in newer]
     before = [x == "tf32" for x in precisions[:2]] or [matmul.allow_tf32, cudnn.allow_tf32]
     matmul.allow_tf32 = cudnn.allow_tf32 = allowed

@@ -10,7 +10,7 @@ from emcomm_baselines.config import MODULES, TrainConfig
 from emcomm_baselines.migration import upgraded
 from emcomm_baselines.supplied import restored
 from emcomm_envs import Game
-from emcomm_envs.storage import parse_versioned, to_json, write_atomically
+from emcomm_envs.storage import naming, parse_json, parse_versioned, to_json, write_atomically
 
 CONFIG_VERSION, RESULT_VERSION = 2, 1
 
@@ -30,7 +30,7 @@ class RunFolder:
     def _stored(self) -> dict[str, Any]:
         if not self.config_file.is_file():
             raise FileNotFoundError(f"{self.path} is not a run folder: it has no config.json")
-        stored = {"fingerprints": {}} | _read(self.config_file, CONFIG_VERSION)
+        stored: dict[str, Any] = {"fingerprints": {}} | _read(self.config_file, CONFIG_VERSION)
         return upgraded(stored) if stored["format_version"] == 1 else stored
 
     def config(self, supplied: Iterable[Any] = ()) -> TrainConfig:
@@ -86,11 +86,12 @@ class RunFolder:
 
     def metrics(self) -> list[dict[str, Any]]:
         """One row for each evaluation. A last line cut short by a crash is not one."""
-        text = self.metrics_file.read_text(encoding="utf-8") if self.metrics_file.exists() else ""
-        return [json.loads(line) for line in text.split("\n")[:-1]]
+        text = self.metrics_file.read_bytes() if self.metrics_file.exists() else b""
+        lines = enumerate(text.split(b"\n")[:-1], 1)
+        return [parse_json(line, f"line {i} of {self.metrics_file}") for i, line in lines]
 
     def append_metrics(self, row: dict[str, Any]) -> None:
-        with self.metrics_file.open("a", encoding="utf-8") as file:
+        with naming(self.metrics_file), self.metrics_file.open("a", encoding="utf-8") as file:
             file.write(to_json(row) + "\n")
 
     def drop_metrics_after(self, step: int) -> None:
@@ -99,7 +100,7 @@ class RunFolder:
 
 
 def _read(path: Path, newest: int) -> dict[str, Any]:
-    return parse_versioned(path.read_text(encoding="utf-8"), path, newest)
+    return parse_versioned(path.read_bytes(), path, newest)
 
 
 def _write(path: Path, content: dict[str, Any], version: int) -> None:

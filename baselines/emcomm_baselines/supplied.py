@@ -76,7 +76,7 @@ def world_fingerprint(world: World) -> str:
     pieces: list[Any] = [dict(world.attributes), to_json(world.options), dict(world.defaults)]
     for name in world.splits:
         if (split := world.split(name)).size:
-            items = split.rows(split.survey(10_000))
+            items = split.rows(split.survey(min(10_000, int(split.radices.host[0]))))
             width = sum(view.item_bytes for view in world.views.values())
             some = items[:: -(-len(items) * width // _SAMPLE_BYTES)]
             parts = [part for view in world.views.values() for part in view(some).values()]

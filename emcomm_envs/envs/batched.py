@@ -1,5 +1,6 @@
 """Many copies of a game in lockstep: what every vector env is a face of."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -35,17 +36,27 @@ class BatchedGame:
             self._copies = torch.arange(self.n_envs, device=device)
         self.seed(None)
 
-    def seed(self, seed: int | None) -> None:
-        self._seed, self._next_round = resolve_seed(seed), 0
+    def seed(self, seed: int | Sequence[int | None] | None) -> None:
+        """With a seed for each copy, each plays the rounds of a single env with that seed."""
+        self._seed: Array
+        if not isinstance(seed, Sequence | np.ndarray):
+            self._seed, self._abreast = resolve_seed(seed), self.n_envs
+        elif len(seed) == self.n_envs:
+            xp, seeds = namespace(self._copies), [resolve_seed(one) for one in seed]
+            self._seed, self._abreast = xp.asarray(seeds, device=self._copies.device), 1
+        else:
+            raise ValueError(f"got {len(seed)} seeds for {self.n_envs} copies")
+        self._next_round = 0
         self._ahead: list[Deal] = []
 
     def begin(self) -> None:
         if not self._ahead:  # a few copies cost little less than many, so they are dealt ahead
             count = max(1, min(self._next_round, block_size(self._observer)) // self.n_envs)
-            rounds = self._copies + self.n_envs * arange(count, self._copies)[:, None]
-            block = self.game.deal(self._seed, rounds + self._next_round, self.n_envs)
+            abreast = self._abreast
+            rounds = self._copies % abreast + abreast * arange(count, self._copies)[:, None]
+            block = self.game.deal(self._seed, rounds + self._next_round, abreast)
             self._ahead = [block.at(i) for i in reversed(range(count))]
-            self._next_round += count * self.n_envs
+            self._next_round += count * abreast
         self.deal = self._ahead.pop()
         self.phase = SPEAKING
         self.heard: Array = None

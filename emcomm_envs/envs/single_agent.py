@@ -1,5 +1,6 @@
 """Gymnasium envs in which one agent learns and its partners are given."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import gymnasium
@@ -20,7 +21,7 @@ from emcomm_envs.game import Game
 class SingleAgentEnv(gymnasium.Env):
     """An episode is one step. `partners` map an observation to an action."""
 
-    metadata = {"render_modes": list(RENDER_MODES), "render_fps": 1}
+    metadata: dict[str, Any] = {"render_modes": list(RENDER_MODES), "render_fps": 1}
 
     def __init__(
         self,
@@ -72,10 +73,16 @@ class SingleAgentVectorEnv(VectorEnv):
         batched: bool = False,
         record: bool = False,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        render_mode: str | None = None,
+        max_episode_steps: int | None = None,
         **options: Any,
     ) -> None:
         mode = AutoresetMode(autoreset_mode)
-        self.metadata = {"autoreset_mode": mode}
+        self.metadata = SingleAgentEnv.metadata | {"autoreset_mode": mode}
+        self.render_mode = render_mode and checks.one_of("render_mode", render_mode, RENDER_MODES)
+        if max_episode_steps is not None:
+            checks.whole_number("max_episode_steps", max_episode_steps)
+        self._truncates = max_episode_steps == 1  # an episode is one step
         self.num_envs = num_envs
         rounds = BatchedGame(Game.create(**options), num_envs, record)
         self._seat = Seat(rounds, agent, partners, batched)
@@ -87,11 +94,14 @@ class SingleAgentVectorEnv(VectorEnv):
         self._has_begun = False
 
     def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+        self,
+        *,
+        seed: int | Sequence[int | None] | None = None,
+        options: dict[str, Any] | None = None,
     ) -> tuple[Observation, dict[str, Any]]:
         if not np.all((options or {}).get("reset_mask", True)):
             raise ValueError("the copies move in lockstep, so they can only be reset together")
-        super().reset(seed=seed)
+        super().reset(seed=seed if isinstance(seed, int) else None)
         if seed is not None:
             self._seat.rounds.seed(seed)
         self._has_begun = True
@@ -102,8 +112,11 @@ class SingleAgentVectorEnv(VectorEnv):
         if mode == AutoresetMode.NEXT_STEP and self._has_begun and self._seat.rounds.phase == OVER:
             return self._seat.begin(), np.zeros(self.num_envs), nobody, nobody.copy(), {}
         rewards, last = self._seat.act(actions).astype(np.float64), self._seat.observe()
+        if self.render_mode == "human":
+            self.render()
+        truncated = nobody | self._truncates
         if mode != AutoresetMode.SAME_STEP:
-            return last, rewards, ~nobody, nobody, {}
+            return last, rewards, ~nobody, truncated, {}
         finals = np.fromiter(unstack(last), object, self.num_envs)
         info = {
             "final_obs": finals,
@@ -111,4 +124,8 @@ class SingleAgentVectorEnv(VectorEnv):
             "final_info": {},
             "_final_info": ~nobody,
         }
-        return self._seat.begin(), rewards, ~nobody, nobody, info
+        return self._seat.begin(), rewards, ~nobody, truncated, info
+
+    def render(self) -> tuple[Any, ...]:
+        scenes = map(self._seat.rounds.scene, range(self.num_envs))
+        return tuple(render(scene, self.render_mode) for scene in scenes)

@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from emcomm_envs import checks
 from emcomm_envs.arrays import to_numpy
+from emcomm_envs.game.frequencies import zipf_weights
 from emcomm_envs.metrics import bosdis, posdis
-from emcomm_envs.metrics.distances import Distance
-from emcomm_envs.metrics.inputs import as_meanings, as_messages, is_continuous
+from emcomm_envs.metrics.distances import Circular, Distance
+from emcomm_envs.metrics.inputs import as_frequencies, as_meanings, as_messages, is_continuous
 from emcomm_envs.metrics.uncertainty import Estimate, sampled_topsim
 from emcomm_envs.worlds import WORLDS, World
 
@@ -19,7 +21,11 @@ if TYPE_CHECKING:
 
 
 class Corpus:
-    """Messages are cut before `eos` on the way in, so nothing downstream sees what follows it."""
+    """Messages are cut before `eos` on the way in, so nothing downstream sees what follows it.
+
+    `frequencies` say how often each row comes up. `circular` maps attributes that wrap around, such
+    as angles, to their periods.
+    """
 
     def __init__(
         self,
@@ -32,6 +38,8 @@ class Corpus:
         world: str | None = None,
         world_options: Mapping[str, Any] | None = None,
         split: str | None = None,
+        frequencies: Any | None = None,
+        circular: Mapping[str, float] | None = None,
     ) -> None:
         self.said = as_messages(messages, eos)
         blank = np.zeros((len(self.said), 0), np.int64)
@@ -49,6 +57,11 @@ class Corpus:
         self.world = world
         self.world_options = dict(world_options or {})
         self.split = split
+        self.frequencies = as_frequencies(frequencies, len(self.said))
+        self.circular = dict(circular or {})
+        for name, period in self.circular.items():
+            checks.one_of("circular attribute", name, self.attribute_names)
+            checks.real_number(f"the period of {name}", period, 1e-9)
 
     @classmethod
     def of_game(cls, game: "Game", items: np.ndarray, messages: np.ndarray) -> Self:
@@ -63,6 +76,14 @@ class Corpus:
             world_options=world.options,
             split=game.split_name,
         )
+
+    def weighted_by(self, game: "Game") -> Self:
+        """For one row for each item: with how often that game deals each, if not equally."""
+        if not game.options.zipf:
+            return self
+        weights = zipf_weights(game.world, self.meanings, game.options.zipf)
+        shares = weights / weights.sum()
+        return type(self)(self.meanings, self.said, frequencies=shares, **self.details)
 
     def __len__(self) -> int:
         return len(self.said)
@@ -79,10 +100,12 @@ class Corpus:
     def details(self) -> dict[str, Any]:
         """Everything but the rows, as keyword arguments of the constructor."""
         names = ("attribute_names", "eos", "vocab_size", "world", "world_options", "split")
-        return {name: getattr(self, name) for name in names}
+        return {name: getattr(self, name) for name in (*names, "circular")}
 
     def take(self, rows: Any) -> Self:
-        return type(self)(self.meanings[rows], self.said.take(rows), **self.details)
+        weights = None if self.frequencies is None else self.frequencies[rows]
+        said = self.said.take(rows)
+        return type(self)(self.meanings[rows], said, frequencies=weights, **self.details)
 
     @classmethod
     def from_egg(cls, interaction: Any, one_hot_attributes: int | None = None) -> Self:
@@ -120,29 +143,39 @@ class Corpus:
     @cached_property
     def is_categorical(self) -> bool:
         """Whether the attributes are categories, as every score but TopSim needs."""
-        return self.take(slice(1)).comparable_meanings()[1] == "hamming" and not is_continuous(
-            self.meanings
-        )
+        world = WORLDS.get(self.world or "", World)
+        usual = world.comparable(self.meanings[:1], self.world_options)[1]
+        return usual == "hamming" and not is_continuous(self.meanings)
 
-    def comparable_meanings(self) -> tuple[np.ndarray, str]:
-        """What TopSim compares the items by, and the distance that suits it."""
+    def comparable_meanings(self, chosen: Distance | None = None) -> tuple[np.ndarray, Distance]:
+        """What TopSim compares the items by, and the `chosen` distance or the one that suits."""
         if not self.attribute_names:
             raise ValueError("this score needs meanings, and the corpus has none")
+        if self.circular:
+            if chosen is not None:
+                raise ValueError("circular attributes bring their own meaning distance: give none")
+            return self.meanings, Circular([self.circular.get(x) for x in self.attribute_names])
         world = WORLDS.get(self.world or "", World)
-        return world.comparable(self.meanings, self.world_options)
+        meanings, usual = world.comparable(self.meanings, self.world_options)
+        return meanings, chosen or usual
 
     def topsim(
         self, meaning_distance: Distance | None = None, *how: Any, seed: int = 0
     ) -> Estimate:
         """Exact for up to 20,000 items, or 5,000 with continuous meanings; sampled beyond."""
-        meanings, usual = self.comparable_meanings()
-        limit = 20_000 if self.is_categorical else 5_000
-        distance = meaning_distance or usual
+        meanings, distance = self.comparable_meanings(meaning_distance)
+        limit = 20_000 if self.is_categorical and not self.circular else 5_000
         return sampled_topsim(meanings, self.said, distance, *how, max_items=limit, seed=seed)  # type: ignore[misc]
 
-    def scores(self) -> dict[str, float]:
+    def scores(
+        self,
+        meaning_distance: Distance | None = None,
+        message_distance: Distance = "edit",
+        correlation: str = "spearman",
+    ) -> dict[str, float]:
         """TopSim, PosDis and BosDis. A TopSim from a sample comes with `topsim_error`."""
-        estimate, meanings = self.topsim(), self.meanings
+        estimate = self.topsim(meaning_distance, message_distance, correlation)
+        meanings = self.meanings
         scores = {"topsim": estimate.value} | estimate.sampling(len(self))
         if self.is_categorical:
             scores |= {"posdis": posdis(meanings, self.said), "bosdis": bosdis(meanings, self.said)}

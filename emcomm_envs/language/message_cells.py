@@ -1,70 +1,156 @@
-"""The cells of a table's message column, as symbols."""
+"""The cells of a table's message column, as symbols. What is not plainly one thing is refused."""
 
 import re
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import regex
 
 from emcomm_envs.metrics.inputs import Messages, as_messages
-from emcomm_envs.tables.cells import INTEGER, distinct_cells, listed, require_one_case
+from emcomm_envs.tables.cells import INTEGER, NO_VALUE, Cells, Nested, is_printed, listed
 
-_NUMBER_LIST = re.compile(r"[0-9]+([\s,;]+[0-9]+)*,?")
+_WHOLE = r"-?[0-9]+(?:\.0*)?"
+_NUMBER_LIST = re.compile(rf"{_WHOLE}([\s,;]+{_WHOLE})*,?")
+_WORD = regex.compile(r"[\p{L}\p{M}\p{So}\p{Cf}'’\p{Emoji_Modifier}]+")
 _LETTER = regex.compile(r"\X")  # with its accents or vowel signs
+_JOINED = re.compile(r"\w[,;|]|[0-9][-_./:]+-?[0-9]")
+_MONTH = "Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec"
+_CONVERTED = re.compile(
+    rf"[0-9]([.,][0-9]+)?[Ee]\+[0-9]+"
+    rf"|[0-9]+[-./ ]+({_MONTH})([-./ ]+[0-9]+)?|({_MONTH})[-./ ][0-9]+"
+    r"|([0-9]{4}([-/][0-9]{1,2}){2}|([0-9]{1,2}[-./]){2}(19|20)[0-9]{2})([ T][0-9:]+)?"
+    r"|[0-9]{1,2}:[0-9]{2}:00( [AP]M)?|TRUE|FALSE|=[A-Z]+[0-9(].*"
+)
+
+Split = Callable[[str], Sequence[Any]]
 
 
-def parse_messages(column: pd.Series, symbols: str | None, case: str | None) -> Messages:
-    index, cells = distinct_cells(column)
-    for i, cell in enumerate(cells):
-        if isinstance(cell, int | float) and not isinstance(cell, bool) and cell % 1 == 0:
-            cells[i] = str(int(cell))
+def unanswered(column: pd.Series, as_text: bool) -> np.ndarray:
+    """For each row, whether its message cell is empty or says so."""
+    cells = Cells(column)
+    blank = [
+        x == "" or (isinstance(x, str) and x in NO_VALUE and not as_text) for x in cells.values
+    ]
+    return np.array(blank, bool)[cells.index]
+
+
+def parse_messages(
+    column: pd.Series, symbols: str | None, separator: str | None, case: str | None, as_text: bool
+) -> Messages:
+    cells = Cells(column)
+    for i, cell in enumerate(cells.values):
+        if type(cell) in (int, float) and cell % 1 == 0 and abs(cell) < 1e15:
+            cells.values[i] = str(int(cell))
         elif not isinstance(cell, str | tuple):
-            raise ValueError(
-                f"line {column.index[np.argmax(index == i)]}: {cell!r} is not a message. "
-                "If a spreadsheet changed it, format the column as text"
+            cells.refuse(i, "which is no message. If a spreadsheet changed it, format it as text")
+    if not as_text:
+        cells.require_undamaged()
+        if (found := cells.first_text(_CONVERTED.fullmatch)) is not None:
+            cells.refuse(
+                found,
+                "which a spreadsheet seems to have made a date, number or formula: export the "
+                f"column again as text, or pass --text {cells.name} if it is meant",
             )
-    texts = [cell for cell in cells if isinstance(cell, str) and cell]
-    if case == "ignore":
-        cells = [cell.casefold() if isinstance(cell, str) else cell for cell in cells]
-    elif case is None:
-        require_one_case(str(column.name), texts, str.casefold)
-    split = {"lists": listed, "words": _words, "letters": _letters}[symbols or _kind(texts)]
-    said = as_messages([split(cell) if isinstance(cell, str) else cell for cell in cells])
-    spelt = said.symbols.tolist()
+    split = _splitter(cells, symbols, separator)
+    if case is None:
+        cells.require_one_case(str.casefold)
+    said = as_messages([_checked(cells, i, split) for i in range(len(cells.values))])
+    return _respelt(said, case == "ignore").take(cells.index)
+
+
+def _checked(cells: Cells, i: int, split: Split) -> Sequence[Any]:
+    cell = cells.values[i]
+    symbols = split(cell) if isinstance(cell, str) and cell else cell
+    if isinstance(symbols, Nested):
+        cells.refuse(i, "which is a matrix: save symbols, such as its argmax(-1)")
+    if isinstance(symbols, tuple) and not set(map(type, symbols)) <= {int}:
+        if "..." in symbols and "'...'" not in cell and '"..."' not in cell:
+            cells.refuse(i, "which was shortened when it was printed: save the whole messages")
+        numeric = any(isinstance(x, int | float) for x in symbols)
+        for x in symbols:
+            if x is None or (isinstance(x, float) and x % 1 != 0) or (numeric and x in NO_VALUE):
+                cells.refuse(i, f"in which {x} is no symbol: save whole numbers or words")
+        return [int(x) if isinstance(x, float) else x for x in symbols]
+    return symbols
+
+
+def _respelt(said: Messages, fold: bool) -> Messages:
+    spelt = [x.casefold() if fold and isinstance(x, str) else x for x in said.symbols.tolist()]
     if all(isinstance(symbol, str) and INTEGER.fullmatch(symbol) for symbol in spelt):
-        said = Messages(said.codes, np.array(list(map(int, spelt)), np.int64))
-    return said.take(index)
+        spelt = list(map(int, spelt))
+    return said.renamed(spelt)
 
 
-def _kind(texts: list[str]) -> str:
-    bracketed = [text for text in texts if text[0] in "[(" and text[-1] in "])"]
-    if len(bracketed) == len(texts):
-        return "lists"
-    spaced = next((text for text in texts if " " in text or not text.isprintable()), None)
-    if all(_NUMBER_LIST.fullmatch(text) for text in texts):
-        if not all(map(str.isdigit, texts)):
-            return "words"
-        longest = max(texts, key=len)
-        if len(longest) == 1 or any(len(text) > 1 and text[0] == "0" for text in texts):
-            return "letters"
-        raise ValueError(
-            f"the message {longest!r} could be one symbol or one for each digit: "
-            "pass --symbols words or --symbols letters"
+def _splitter(cells: Cells, symbols: str | None, separator: str | None) -> Split:
+    def all_are(test: Callable[[str], Any]) -> bool:
+        return cells.first_text(lambda text: not test(text)) is None
+
+    if separator is not None:
+        return lambda text: [word.strip() for word in text.split(separator) if word.strip()]
+    if symbols == "letters":
+        return _letters
+    if symbols == "lists" or all_are(is_printed):
+        return listed
+    if cells.first_text(lambda text: text.startswith("c(")) is not None and all_are(_from_r):
+        return lambda text: _from_r(text)[0]
+    if all_are(_NUMBER_LIST.fullmatch):
+        return _digits(cells) if symbols is None and all_are(_is_one_number) else _numbers
+    if (i := cells.first_text(_JOINED.search)) is not None:
+        cells.refuse(
+            i,
+            "whose punctuation may separate its symbols: pass that mark as --separator (a space, "
+            "for words that hold it), or --symbols letters if the mark is a symbol too",
         )
-    if spaced is None and not bracketed:
-        return "letters"
-    if not bracketed and all(len(word) == 1 for text in texts for word in text.split()):
-        return "words"
-    example = bracketed[0] if bracketed else spaced
-    raise ValueError(
-        f"the symbols of a message such as {example!r} could be its words or "
-        "its letters: pass --symbols words or --symbols letters"
+    if symbols == "words":
+        return str.split
+    if all_are(_WORD.fullmatch):
+        return _letters
+    if all_are(lambda text: all(len(_letters(word)) == 1 for word in text.split())):
+        return str.split
+    cells.refuse(
+        cells.first_text(lambda text: not _WORD.fullmatch(text)) or 0,
+        "whose symbols could be its words or its letters: pass --symbols words or --symbols "
+        "letters, or the mark between them as --separator",
     )
 
 
-def _words(text: str) -> list[str]:
-    separated = ("," in text or ";" in text) and _NUMBER_LIST.fullmatch(text)
-    return re.findall("[0-9]+", text) if separated else text.split()
+def _from_r(text: str) -> list[Sequence[Any]]:
+    """The one reading of a vector as R prints it in a table, or none."""
+    if run := re.fullmatch(r"([0-9]{1,5}):([0-9]{1,5})", text):
+        step = 1 if int(run[1]) < int(run[2]) else -1
+        return [range(int(run[1]), int(run[2]) + step, step)]
+    if re.fullmatch(r"(integer|numeric|character)\(0\)", text):
+        return [()]
+    return [listed(text)] if is_printed(text) or text.isalnum() else []
+
+
+def _is_one_number(text: str) -> bool:
+    return len(_numbers(text)) == 1
+
+
+def _digits(cells: Cells) -> Split:
+    if (
+        cells.first_text(lambda text: len(text) > 1 and text[0] == "0" and text.isdigit())
+        is not None
+    ):
+        return _letters
+    i = cells.first_text(lambda text: len(_numbers(text)[0].lstrip("-")) > 1)
+    if i is None:
+        return _numbers
+    lengths = {len(text) for text in cells.values if text}
+    cells.refuse(
+        i,
+        "which could be one symbol (--symbols words) or one for each digit (--symbols letters)"
+        + ". No message begins with 0 and their lengths differ, so leading zeros may be lost: if "
+        "a spreadsheet or pandas has read them as numbers, export them again as text"
+        * (len(lengths) > 1),
+    )
+
+
+def _numbers(text: str) -> list[str]:
+    return re.findall(r"(-?[0-9]+)(?:\.0*)?", text)
 
 
 def _letters(text: str) -> list[str]:

@@ -72,8 +72,8 @@ def distance_plot(
 ) -> Figure:
     """Message distance against meaning distance, for the pairs among up to 1,000 items."""
     sample = corpus.take(np.random.default_rng(0).permutation(len(corpus))[:_SAMPLED_ITEMS])
-    meanings, usual = sample.comparable_meanings()
-    pairs = both_pairs(meanings, sample.said, meaning_distance or usual, message_distance)
+    meanings, distance = sample.comparable_meanings(meaning_distance)
+    pairs = both_pairs(meanings, sample.said, distance, message_distance)
     x, y = (condensed(one, len(sample)) for one in pairs)
     figure, axes = _figure(
         "Do similar meanings get similar messages?", "meaning distance", "message distance"

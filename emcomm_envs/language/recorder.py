@@ -116,11 +116,15 @@ class Recorder:
 
     def corpus(self, window: int | None = None, speaker: int | None = None) -> Corpus:
         """What a speaker said. Its number is needed where there are several."""
-        return self.rounds(window).corpus(self.game, speaker)
+        return self._as_often_as_played(self.rounds(window).corpus(self.game, speaker), window)
 
     def heard(self, window: int | None = None, listener: int = 0) -> Corpus:
         """What reached a listener, with −1 for an erased symbol."""
-        return self.rounds(window).corpus_heard(self.game, listener)
+        heard = self.rounds(window).corpus_heard(self.game, listener)
+        return self._as_often_as_played(heard, window)
+
+    def _as_often_as_played(self, corpus: Corpus, window: int | None) -> Corpus:
+        return corpus.weighted_by(self.game) if window is None else corpus
 
     def scores(self, window: int | None = None) -> dict[str, float]:
         """Success and the language's scores, over the rounds that `rounds` returns."""

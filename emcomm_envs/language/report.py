@@ -21,6 +21,7 @@ from emcomm_envs.metrics.inputs import attribute_codes
 from emcomm_envs.worlds import WORLDS, ListedWorld, World
 
 MAX_ENTRIES, MAX_PICTURED_ENTRIES, _MAX_COLUMNS = 20_000, 5_000, 12
+MAX_SECTIONS = 200
 
 _READINGS = {
     "topsim": "Similar meanings get similar messages (−1 to 1)",
@@ -44,13 +45,32 @@ _READINGS = {
 
 
 def html_report(
-    corpus: Corpus,
+    corpus: Corpus | Mapping[str, Corpus],
     title: str = "Language report",
     history: Sequence[Mapping[str, Any]] = (),
     facts: Mapping[str, Any] | None = None,
     **score_options: Any,
 ) -> str:
-    """`history` is a run's logged rows, and `facts` are shown under the title."""
+    """Corpora by heading get a section each. `history` is a run's logged rows, and `facts` are
+    shown under the title."""
+    corpora = corpus if isinstance(corpus, Mapping) else {"": corpus}
+    if len(corpora) > MAX_SECTIONS:
+        raise ValueError(
+            f"a report takes up to {MAX_SECTIONS} languages, not {len(corpora):,}: "
+            "group by fewer columns, or use `emcomm score`"
+        )
+    sections = {
+        heading: _section(one, () if i else history, score_options)
+        for i, (heading, one) in enumerate(corpora.items())
+    }
+    source = resources.files(__package__).joinpath("report.html.jinja").read_text(encoding="utf-8")
+    page = jinja2.Environment(autoescape=True).from_string(source)
+    return page.render(title=title, facts=facts or {}, sections=sections)
+
+
+def _section(
+    corpus: Corpus, history: Sequence[Mapping[str, Any]], score_options: dict[str, Any]
+) -> dict[str, Any]:
     card = scorecard(corpus, **score_options)
     figures = [plots.learning_curves(history)] if history else []
     if corpus.attribute_names and len(corpus) > 2:
@@ -68,19 +88,12 @@ def html_report(
         for name, value in card.scores.items()
     ]
     notes = list(card.notes)
-    source = resources.files(__package__).joinpath("report.html.jinja").read_text(encoding="utf-8")
-    return (
-        jinja2.Environment(autoescape=True)
-        .from_string(source)
-        .render(
-            title=title,
-            facts=facts or {},
-            scores=scores,
-            figures=[(figure.axes[0].get_title(), _figure_url(figure)) for figure in figures],
-            dictionary=_dictionary(corpus, notes),
-            notes=notes,
-        )
-    )
+    return {
+        "scores": scores,
+        "figures": [(figure.axes[0].get_title(), _figure_url(figure)) for figure in figures],
+        "dictionary": _dictionary(corpus, notes),
+        "notes": notes,
+    }
 
 
 def _data_url(kind: str, content: io.BytesIO) -> str:

@@ -64,15 +64,21 @@ class Rounds(NamedTuple):
     def success(self, game: Game) -> dict[str, float]:
         """The mean reward, and accuracies, which ignore groups. NaN where no listener counts."""
         accuracy, weights = self.correct.mean(axis=0), game.audience.weights
-        full = game.audience.cares.all(axis=1)
+        full, chance = game.audience.cares.all(axis=1), game.task.no_channel_accuracy()
+
+        def among(values: np.ndarray, listeners: Any) -> float:
+            return float(values[listeners].mean()) if listeners.any() else math.nan
+
         return {
             "success": float(
                 (self.rewards * (1 if weights is None else weights.host)).mean(dtype=float)
             ),
             "accuracy": float(accuracy.mean()),
-            "full_interest_accuracy": float(accuracy[full].mean()) if full.any() else math.nan,
-            "partial_interest_accuracy": math.nan if full.all() else float(accuracy[~full].mean()),
-            "no_channel_accuracy": float(game.task.no_channel_accuracy().mean()),
+            "full_interest_accuracy": among(accuracy, full),
+            "partial_interest_accuracy": among(accuracy, ~full),
+            "no_channel_accuracy": float(chance.mean()),
+            "full_interest_no_channel_accuracy": among(chance, full),
+            "partial_interest_no_channel_accuracy": among(chance, ~full),
         }
 
 

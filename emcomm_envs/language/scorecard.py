@@ -52,16 +52,18 @@ class Scorecard:
 def scorecard(corpus: Corpus, **given: Any) -> Scorecard:
     """The options are those of `ScoreOptions`."""
     checks.known_options(given, [field.name for field in fields(ScoreOptions)])
-    options, said = ScoreOptions(**given), corpus.said
+    options, said, weights = ScoreOptions(**given), corpus.said, corpus.frequencies
     shuffles: list[dict[str, float]] = []
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", metrics.UndefinedScoreWarning)
         scores = _against_meanings(corpus, options, infer=True) if corpus.attribute_names else {}
         scores |= {
             "n_messages": len(corpus),
-            "mean_length": float(said.lengths.mean()),
-            "message_entropy": metrics.message_entropy(said),
-            "length_frequency_correlation": metrics.length_frequency_correlation(said),
+            "mean_length": float(np.average(said.lengths, weights=weights)),
+            "message_entropy": metrics.message_entropy(said, frequencies=weights),
+            "length_frequency_correlation": metrics.length_frequency_correlation(
+                said, frequencies=weights
+            ),
             "boundaries_per_message": float(metrics.word_boundaries(said).sum() / len(corpus)),
         }
         notes = list(dict.fromkeys(str(warning.message) for warning in caught))
@@ -72,6 +74,11 @@ def scorecard(corpus: Corpus, **given: Any) -> Scorecard:
             shuffles.append(
                 _against_meanings(Corpus(corpus.meanings, dealt, **corpus.details), options)
             )
+    if weights is not None:
+        notes.append(
+            "mean_length, message_entropy and length_frequency_correlation use the rows' "
+            "frequencies, and the other scores count each row once"
+        )
     if "topsim_items" in scores:
         notes.append(
             f"TopSim was sampled: {scores['topsim_items']:,} of {len(corpus):,} items, "
@@ -89,13 +96,13 @@ def scorecard(corpus: Corpus, **given: Any) -> Scorecard:
 def _against_meanings(
     corpus: Corpus, options: ScoreOptions, infer: bool = False
 ) -> dict[str, float]:
-    meanings, distance = corpus.comparable_meanings()
-    how = options.meaning_distance or distance, options.message_distance, options.correlation
-    estimate = corpus.topsim(*how, seed=options.seed)
+    meanings, distance = corpus.comparable_meanings(options.meaning_distance)
+    how = options.message_distance, options.correlation
+    estimate = corpus.topsim(options.meaning_distance, *how, seed=options.seed)
     scores = {"topsim": estimate.value}
     if infer:
         found = metrics.topsim_inference(
-            meanings, corpus.said, *how, seed=options.seed, estimate=estimate
+            meanings, corpus.said, distance, *how, seed=options.seed, estimate=estimate
         )
         scores |= {"topsim_low": found.low, "topsim_high": found.high, "topsim_p": found.p_value}
         scores |= estimate.sampling(len(corpus))

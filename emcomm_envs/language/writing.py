@@ -11,7 +11,8 @@ from emcomm_envs import checks
 from emcomm_envs.language.corpus import Corpus
 from emcomm_envs.storage import to_json, write_atomically
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 1 is the same, without frequencies and circular attributes."""
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 
@@ -43,10 +44,17 @@ def write_corpus(corpus: Corpus, destination: str | os.PathLike[str]) -> None:
     texts = [name for name in table if not pd.api.types.is_numeric_dtype(table[name])]
     table[texts] = table[texts].map(as_text)
     table["message"] = [" ".join(map(str, m)) if integers else to_json(m) for m in messages]
+    frequency = None
+    if corpus.frequencies is not None:
+        frequency = "frequency"
+        while frequency in table:
+            frequency += "_"
+        table[frequency] = corpus.frequencies
     content = io.StringIO()
     header = [as_text(name) for name in table]
     table.to_csv(content, sep=_SEPARATORS[kind], index=False, header=header, lineterminator="\n")
-    details = {"format_version": FORMAT_VERSION, "text_attributes": texts} | corpus.details
+    details = {"format_version": FORMAT_VERSION, "text_attributes": texts, "frequency": frequency}
+    details |= corpus.details
     if isinstance(corpus.eos, np.generic):
         details["eos"] = corpus.eos.item()
     write_atomically(details_path(path), to_json(details, indent=2) + "\n")

@@ -18,10 +18,10 @@ def _one_hot(codes: np.ndarray) -> Any:
     return count_matrix(codes + np.cumsum(sizes) - sizes, int(sizes.sum()))
 
 
-def _holders(meanings: Any, messages: Any, eos: Hashable | None) -> tuple[Any, Any]:
-    """Which messages hold each symbol, and which meanings each concept."""
+def _uses(meanings: Any, messages: Any, eos: Hashable | None) -> tuple[Any, Any]:
+    """How often each message holds each symbol, and which meanings hold each concept."""
     said, attributes = as_language(meanings, messages, eos)
-    return said.occurrences().sign(), _one_hot(attributes)
+    return said.occurrences(), _one_hot(attributes)
 
 
 def _too_large(words: Any, concepts: Any) -> str | None:
@@ -32,7 +32,8 @@ def _too_large(words: Any, concepts: Any) -> str | None:
 
 def context_independence(meanings: Any, messages: Any, eos: Hashable | None = None) -> float:
     """Bogin, Geva and Berant (2018): 1 where each concept has a symbol of its own."""
-    words, concepts = _holders(meanings, messages, eos)
+    words, concepts = _uses(meanings, messages, eos)
+    words = words.sign()
     if reason := _too_large(words, concepts):
         return undefined("Context independence", reason)
     together = (words.T @ concepts).toarray()
@@ -47,7 +48,7 @@ def concept_best_matching(meanings: Any, messages: Any, eos: Hashable | None = N
     """Carmeli, Belinkov and Meir (2024): the share explained by the best one-to-one glossary."""
     from scipy.optimize import linear_sum_assignment
 
-    words, concepts = _holders(meanings, messages, eos)
+    words, concepts = _uses(meanings, messages, eos)
     if reason := _too_large(words, concepts):
         return undefined("Concept best matching", reason)
     together = (words.T @ concepts).toarray()

@@ -9,9 +9,18 @@ from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cdist
 
 from emcomm_envs import checks
-from emcomm_envs.metrics.inputs import PAD, Messages, as_messages, attribute_codes
+from emcomm_envs.metrics.inputs import PAD, Messages, as_messages, attribute_codes, is_continuous
 
-Distance = str | Callable[[Any, Any], float]
+
+@dataclass(frozen=True)
+class Circular:
+    """Hamming distance, except that an attribute with a period adds its shorter arc, as a share of
+    half the period."""
+
+    periods: Sequence[float | None]
+
+
+Distance = str | Callable[[Any, Any], float] | Circular
 
 _EDIT_DISTANCES = ("edit", "edit-max", "levenshtein")
 DISTANCES = ("hamming", "cosine", "euclidean", *_EDIT_DISTANCES)
@@ -33,6 +42,8 @@ class Pairs:
 def meaning_pairs(meanings: np.ndarray, distance: Distance) -> Pairs:
     if callable(distance):
         return _called(meanings, distance)
+    if isinstance(distance, Circular):
+        return _circular(meanings, distance.periods)
     checks.one_of("meaning_distance", distance, DISTANCES)
     meanings = meanings.reshape(len(meanings), -1)
     if distance in _EDIT_DISTANCES:
@@ -45,7 +56,7 @@ def meaning_pairs(meanings: np.ndarray, distance: Distance) -> Pairs:
 def message_pairs(messages: Messages, distance: Distance) -> Pairs:
     if callable(distance):
         return _called([np.array(message) for message in messages.tolist()], distance)
-    checks.one_of("message_distance", distance, DISTANCES)
+    distance = checks.one_of("message_distance", distance, DISTANCES)
     if distance in _EDIT_DISTANCES:
         return _edit(messages, distance)
     if distance == "hamming":
@@ -79,6 +90,22 @@ def _hamming(codes: np.ndarray) -> Pairs:
         return counts
 
     return Pairs(block, np.arange(width + 1.0))
+
+
+def _circular(meanings: np.ndarray, periods: Sequence[float | None]) -> Pairs:
+    wraps = np.array([period is not None for period in periods])
+    if is_continuous(meanings[:, ~wraps]):
+        raise ValueError("beside circular attributes, the others must be categories: bin them")
+    others = _hamming(attribute_codes(meanings[:, ~wraps]))
+    turns = meanings[:, wraps].astype(np.float64) / [x for x in periods if x is not None]
+
+    def block(rows: slice, columns: slice) -> np.ndarray:
+        total = others.distances(rows, columns)
+        for turn in turns.T:
+            total += 1 - np.abs(1 - 2 * ((turn[rows, None] - turn[columns]) % 1))
+        return total.round(9)  # equal arcs must tie
+
+    return Pairs(block)
 
 
 def as_words(messages: Messages) -> list[Any]:

@@ -11,14 +11,22 @@ from rapidfuzz.process import cpdist
 from emcomm_envs import checks
 from emcomm_envs.metrics.distances import as_words
 from emcomm_envs.metrics.information import whole_messages
-from emcomm_envs.metrics.inputs import PAD, Messages, as_messages, undefined
+from emcomm_envs.metrics.inputs import PAD, Messages, as_frequencies, as_messages, undefined
 from emcomm_envs.metrics.topographic import centred
 
 
-def length_frequency_correlation(messages: Any, eos: Hashable | None = None) -> float:
-    """Spearman's, over distinct messages. Zipf's law of abbreviation makes it negative."""
+def length_frequency_correlation(
+    messages: Any, eos: Hashable | None = None, frequencies: Any | None = None
+) -> float:
+    """Spearman's, over distinct messages. Zipf's law of abbreviation makes it negative.
+
+    `frequencies` say how often each row comes up.
+    """
     said = as_messages(messages, eos)
-    _, firsts, counts = np.unique(whole_messages(said), return_index=True, return_counts=True)
+    _, firsts, which = np.unique(whole_messages(said), return_index=True, return_inverse=True)
+    counts = np.bincount(which, as_frequencies(frequencies, len(said)))
+    # In single precision, so that rounding in the sums breaks no tie.
+    firsts, counts = firsts[counts > 0], counts[counts > 0].astype(np.float32)
     for name, values in (("long", said.lengths[firsts]), ("frequent", counts)):
         if len(np.unique(values)) < 2:
             return undefined("Length against frequency", f"all messages are equally {name}")

@@ -6,14 +6,17 @@ from typing import Any
 import numpy as np
 
 from emcomm_envs.arrays import row_ids
-from emcomm_envs.metrics.inputs import Messages, as_language, as_messages, undefined
+from emcomm_envs.metrics.inputs import Messages, as_frequencies, as_language, as_messages, undefined
 
 
-def entropy(codes: np.ndarray) -> float:
+def entropy(codes: np.ndarray, weights: np.ndarray | None = None) -> float:
     """The plug-in entropy of non-negative integers."""
     dense = codes.max(initial=0) < 8 * len(codes) + 1024
-    counts = np.bincount(codes) if dense else np.unique(codes, return_counts=True)[1]
-    shares = counts[counts > 0] / len(codes)
+    if dense or weights is not None:
+        counts = np.bincount(codes, weights)
+    else:
+        counts = np.unique(codes, return_counts=True)[1]
+    shares = counts[counts > 0] / counts.sum()
     return float(shares @ np.log2(1 / shares))
 
 
@@ -38,9 +41,12 @@ def _pair(meanings: Any, messages: Any, eos: Hashable | None) -> tuple[np.ndarra
     return _whole(attributes), whole_messages(said)
 
 
-def message_entropy(messages: Any, eos: Hashable | None = None) -> float:
-    """The entropy of whole messages."""
-    return entropy(whole_messages(as_messages(messages, eos)))
+def message_entropy(
+    messages: Any, eos: Hashable | None = None, frequencies: Any | None = None
+) -> float:
+    """The entropy of whole messages. `frequencies` say how often each row comes up."""
+    said = as_messages(messages, eos)
+    return entropy(whole_messages(said), as_frequencies(frequencies, len(said)))
 
 
 def mutual_information(meanings: Any, messages: Any, eos: Hashable | None = None) -> np.ndarray:

@@ -76,6 +76,17 @@ class Messages:
         """A sparse `[message, symbol]` matrix of counts."""
         return count_matrix(self.codes, len(self.symbols))
 
+    def renamed(self, names: Sequence[Hashable]) -> "Messages":
+        """With a new name for each symbol. Symbols with one name become one."""
+        codes, symbols = codes_of(np.fromiter(names, object, len(names)))
+        return Messages(np.append(codes, PAD)[self.codes], symbols)
+
+    def without(self, symbol: Hashable) -> "Messages":
+        dropped = np.append([name == symbol for name in self.symbols.tolist()], True)[self.codes]
+        order = np.argsort(dropped, axis=1, kind="stable")
+        codes = np.take_along_axis(np.where(dropped, PAD, self.codes), order, axis=1)
+        return Messages(codes, self.symbols)
+
     def cut_at(self, eos: Hashable) -> "Messages":
         ends = np.flatnonzero([symbol == eos for symbol in self.symbols.tolist()])
         if not len(ends):
@@ -130,6 +141,19 @@ def as_meanings(meanings: Any, n_messages: int) -> np.ndarray:
         count = len(values) if values.ndim else "no"
         raise ValueError(f"there are {count} meanings for {n_messages} messages")
     return _without_gaps("meanings", values.reshape(n_messages, math.prod(values.shape[1:])))
+
+
+def as_frequencies(frequencies: Any | None, n_messages: int) -> np.ndarray | None:
+    if frequencies is None:
+        return None
+    values = to_numpy(frequencies)
+    fitting = values.shape == (n_messages,) and values.dtype.kind in "iuf"
+    if not (fitting and np.isfinite(values).all() and (values >= 0).all() and values.any()):
+        raise ValueError(
+            f"frequencies must be {n_messages} numbers, one for each message, with none negative "
+            "and not all 0"
+        )
+    return values.astype(np.float64)
 
 
 def attribute_codes(meanings: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from emcomm_envs import checks
-from emcomm_envs.arrays import to_numpy
+from emcomm_envs.arrays import row_ids, to_numpy
 from emcomm_envs.metrics.inputs import undefined
 
 Listener = Callable[[np.ndarray], Any]
@@ -14,6 +14,9 @@ Listener = Callable[[np.ndarray], Any]
 
 Row i is always the same round, so the function holds that round's candidates itself.
 """
+
+
+_MOST_EXACT = 256
 
 
 def _beliefs(listener: Listener, messages: np.ndarray) -> np.ndarray:
@@ -42,7 +45,10 @@ def resistance(usual: np.ndarray, after_scrambling: np.ndarray) -> float:
 def scramble_resistance(
     listener: Listener, messages: Any, targets: Any, eos: int | None = None, seed: int = 0
 ) -> float:
-    """Bernard and Mickus (2023): the share of the target's probability that survives scrambling."""
+    """The mean share of the target's probability that survives scrambling, as Lee (2024) has it.
+
+    That paper adapts it from Bernard and Mickus (2023), who divide the two means instead.
+    """
     said, rows = to_numpy(messages), np.arange(len(messages))
     if to_numpy(targets).shape != rows.shape:
         raise ValueError("targets must hold the index of the right answer for each message")
@@ -54,15 +60,24 @@ def positive_listening(
     listener: Listener, messages: Any, n_shuffles: int = 32, seed: int = 0
 ) -> float:
     """After Lowe et al. (2019): the information, in bits, that the message gives about the answer
-    in the same round. It is 0 for a listener that ignores messages, and at most log2(n_shuffles).
+    in the same round. It is 0 for a listener that ignores messages.
+
+    It is exact for up to 256 distinct messages, or `n_shuffles` if that is more. Beyond, it is
+    estimated from shuffles, which errs low and gives at most log2(n_shuffles).
     """
     from scipy.special import entr
 
     checks.whole_number("n_shuffles", n_shuffles, 2)
     said, random = to_numpy(messages), np.random.default_rng(seed)
+    _, firsts, counts = np.unique(row_ids(said.reshape(len(said), -1)), True, return_counts=True)
+    if len(firsts) <= max(_MOST_EXACT, n_shuffles):
+        shares, trials = counts / len(said), (said[np.full(len(said), i)] for i in firsts)
+    else:
+        shares = np.full(n_shuffles, 1 / n_shuffles)
+        trials = (random.permutation(said) for _ in shares)
     mixture, entropy_given_message = np.zeros(()), 0.0
-    for _ in range(n_shuffles):
-        beliefs = _beliefs(listener, random.permutation(said))
-        mixture = mixture + beliefs / n_shuffles
-        entropy_given_message += entr(beliefs).sum(axis=1).mean() / n_shuffles
+    for share, heard in zip(shares, trials, strict=True):
+        beliefs = _beliefs(listener, heard)
+        mixture = mixture + share * beliefs
+        entropy_given_message += share * entr(beliefs).sum(axis=1).mean()
     return max(float(entr(mixture).sum(axis=1).mean() - entropy_given_message) / np.log(2), 0.0)

@@ -47,7 +47,7 @@ def both_pairs(
     if meaning_distance == "hamming" and is_continuous(meant.reshape(len(meant), -1)):
         raise ValueError(
             "Hamming distance needs categories, and these meanings are continuous: "
-            "choose the meaning distance 'euclidean' or 'cosine'"
+            "choose the meaning_distance (--meaning-distance) 'euclidean' or 'cosine'"
         )
     return meaning_pairs(meant, meaning_distance), message_pairs(said, message_distance)
 

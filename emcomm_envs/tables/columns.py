@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from emcomm_envs.tables.cells import distinct_cells
-from emcomm_envs.tables.files import same_name
+from emcomm_envs.tables.cells import Cells
+from emcomm_envs.tables.headers import same_name
 
 
 def find_columns(table: pd.DataFrame, names: Sequence[str], flag: str) -> list[str]:
@@ -27,9 +27,9 @@ def without_blanks(
     blank, repeated = np.ones(len(table), bool), np.full(len(table), table.shape[1] > 1)
     for i, name in enumerate(table):
         rows = np.flatnonzero(blank | repeated)
-        index, cells = distinct_cells(table.iloc[rows, i])
-        blank[rows] &= np.array([cell == "" for cell in cells], bool)[index]
-        repeated[rows] &= np.array([cell == name for cell in cells], bool)[index]
+        cells = Cells(table.iloc[rows, i])
+        blank[rows] &= np.array([cell == "" for cell in cells.values], bool)[cells.index]
+        repeated[rows] &= np.array([cell == name for cell in cells.values], bool)[cells.index]
     if keep_lone_blanks and table.shape[1] == 1:
         return table  # there, a blank row is an empty message
     if (blank | repeated).all():
@@ -47,16 +47,3 @@ def find_column(table: pd.DataFrame, wanted: str, flag: str) -> str:
             f"give {flag} a name from {list(table)[:50]}"
         )
     return str(matches[0])
-
-
-def require_attribute(name: str, values: np.ndarray, measured_ok: bool = True) -> None:
-    """A trial number or a timestamp, taken for an attribute, would change every score."""
-    column = values[:, 0]
-    if (
-        values.shape[1] == 1
-        and not (measured_ok and column.dtype.kind == "f")
-        and 8 < len(pd.unique(column)) == len(column)
-    ):
-        raise ValueError(
-            f"{name!r} is different in every row, like an id: name the attributes with --meanings"
-        )

@@ -7,15 +7,11 @@ import numpy as np
 import pandas as pd
 
 from emcomm_envs import checks
-from emcomm_envs.tables.cells import distinct_cells, parse_attribute
-from emcomm_envs.tables.columns import (
-    find_column,
-    find_columns,
-    require_attribute,
-    require_single,
-    without_blanks,
-)
+from emcomm_envs.tables.attributes import bookkeeping, parse_attribute
+from emcomm_envs.tables.cells import LOST, Cells
+from emcomm_envs.tables.columns import find_column, find_columns, require_single, without_blanks
 from emcomm_envs.tables.files import as_table
+from emcomm_envs.tables.headers import Layout
 
 _PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".bmp", ".webp", ".tif", ".tiff")
 
@@ -27,13 +23,15 @@ def read_items(
     case: str | None,
     text: Sequence[str],
     sheet: str | None,
+    strict: bool,
 ) -> tuple[dict[str, np.ndarray], dict[int, str]]:
     """Each attribute's column, and each line's picture file if there are any."""
     if case is not None:
         checks.one_of("case", case, ("keep", "ignore"))
     meanings = [meanings] if isinstance(meanings, str) else meanings
     known = meanings[0] if meanings else images
-    table = without_blanks(as_table(source, known, sheet, "--meanings or --images"), "items")
+    layout = Layout(known, "--meanings or --images", sheet, header=None if strict else True)
+    table = without_blanks(as_table(source, layout), "items")
     pictures = [] if images is None else [find_column(table, images, "--images")]
     names = [name for name in table if name not in pictures]
     names = names if meanings is None else find_columns(table, meanings, "--meanings")
@@ -44,24 +42,21 @@ def read_items(
         _require_no_second_header(table)
     texts, columns = find_columns(table, text, "--text"), {}
     for name in names:
-        values = parse_attribute(table[name], case, name in texts)
+        values = parse_attribute(table[name], case, name in texts, strict)
         if values.shape[1] > 1:
-            raise ValueError(f"{name!r} holds lists: give each attribute a column of its own")
+            raise ValueError(f"{name!r} holds lists: give each attribute a column, or pass --text")
         if meanings is None:
             if str(values[0, 0]).lower().endswith(_PICTURES):
                 raise ValueError(f"{name!r} holds picture files: pass it as --images")
-            if (values == values[0]).all():
-                raise ValueError(
-                    f"{name!r} is the same in every row: name the attributes with --meanings"
-                )
-            require_attribute(name, values, measured_ok=False)
+            if strict and (doubt := bookkeeping(name, values, lone=False)):
+                raise ValueError(f"{name!r} {doubt}: name the attributes with --meanings")
         columns[name] = values[:, 0]
     if not pictures:
         return columns, {}
-    index, cells = distinct_cells(table[pictures[0]])
-    if "" in cells:
-        raise ValueError(f"line {table.index[np.argmax(index == cells.index(''))]} has no picture")
-    files = (str(cells[i]).replace("\\", "/") for i in index)
+    cells = Cells(table[pictures[0]])
+    if (i := cells.first(lambda cell: cell in ("", LOST))) is not None:
+        raise ValueError(f"line {cells.line(i)} has no picture")
+    files = (str(cells.values[i]).replace("\\", "/") for i in cells.index)
     return columns, dict(zip(table.index.tolist(), files, strict=True))
 
 

@@ -81,6 +81,20 @@ class FeatureView(View):
         return FeatureView, (self._path,)
 
 
+def _n_seen(class_fraction: float | str | None, n_classes: int) -> int:
+    """By default the paper's hundred classes or tenth, whichever is more, but at most half."""
+    share: Any = 0.1 if class_fraction in (None, "paper") else class_fraction
+    count = round(checks.real_number("class_fraction", share, 0, 1) * n_classes)
+    if class_fraction is None:
+        count = max(count, min(100, n_classes // 2))
+    if not 0 < count < n_classes:
+        raise ValueError(
+            f"class_fraction={class_fraction} of {n_classes} classes leaves none to train on or "
+            "none to test on"
+        )
+    return count
+
+
 class FeaturesWorld(World):
     """An item is a row number. With labels, the test items are of classes never trained on."""
 
@@ -98,7 +112,7 @@ class FeaturesWorld(World):
         self,
         data: str | os.PathLike[str] | None = None,
         labels: str | os.PathLike[str] | None = None,
-        class_fraction: float | None = None,
+        class_fraction: float | str | None = None,
         test_fraction: float | None = None,
         validation_fraction: float = 0.1,
         split_seed: int = 0,
@@ -131,7 +145,7 @@ class FeaturesWorld(World):
                     f"not shape {column.shape}"
                 )
         self.labels: np.ndarray | None = columns.get("labels")
-        if self.labels is None and class_fraction is not None:
+        if self.labels is None and class_fraction not in (None, "paper"):
             raise ValueError("class_fraction has no meaning without labels")
         if test_fraction is not None and columns:
             raise ValueError(
@@ -144,13 +158,7 @@ class FeaturesWorld(World):
         part = np.full(view.n_rows, _TRAIN)
         if self.labels is not None:
             classes = np.unique(self.labels, return_inverse=True)[1]
-            share = 0.1 if options["class_fraction"] is None else options["class_fraction"]
-            n_seen = round(checks.real_number("class_fraction", share, 0, 1) * (classes.max() + 1))
-            if not 0 < n_seen <= classes.max():
-                raise ValueError(
-                    f"class_fraction={share} of {classes.max() + 1} classes leaves none to train "
-                    "on or none to test on"
-                )
+            n_seen = _n_seen(options["class_fraction"], classes.max() + 1)
             part[
                 ~np.isin(classes, noise.permutation(classes.max() + 1, seed, noise.SPLIT)[:n_seen])
             ] = _TEST

@@ -68,10 +68,20 @@ class Split(ABC):
 
     def survey(self, limit: int) -> np.ndarray:
         """A ticket for every item or, past `limit`, for a fixed sample of distinct items."""
-        n_slots = int(self.radices.host[0])
-        slots = np.sort(noise.permutation(n_slots, 0, noise.TARGET)[:limit])
-        tickets = self.draw(noise.round_keys(0, slots))
-        tickets[:, 0] = slots
+        radices = self.radices.host.tolist()
+        if radices[0] >= limit or len(radices) == 1:
+            slots = np.sort(noise.permutation(radices[0], 0, noise.TARGET)[:limit])
+            tickets = self.draw(noise.round_keys(0, slots))
+            tickets[:, 0] = slots
+            return tickets
+        # Too few slots: one ticket from each of equal stretches of the first digits' combinations.
+        leading = radices[: 1 + sum(product < limit for product in accumulate(radices, mul))]
+        count = min(limit, total := math.prod(leading))
+        edges = np.array([i * total // count for i in range(count + 1)])
+        keys = noise.round_keys(0, np.arange(count))
+        numbers = edges[:-1] + noise.integers(keys, noise.SPLIT, 1)[:, 0] % np.diff(edges)
+        tickets = self.draw(keys)
+        tickets[:, : len(leading)] = combinations(leading, numbers)
         return tickets
 
 

@@ -24,7 +24,8 @@ class TableWorld(ListedWorld):
     """`data` is a file or a DataFrame whose columns are attributes, or only its `meanings` are.
 
     `images` names a column of picture files, relative to the table's folder. `checksum` is from
-    an earlier world's `options`, whose item numbers mean nothing once the table is edited.
+    an earlier world's `options`, whose item numbers mean nothing once the table is edited. Without
+    `strict`, columns and cells that only look like bookkeeping or damage are taken as they are.
     """
 
     name = "table"
@@ -42,6 +43,7 @@ class TableWorld(ListedWorld):
         split_seed: int = 0,
         hold_out: Any = None,
         checksum: str | None = None,
+        strict: bool = True,
     ) -> None:
         from emcomm_envs.tables.items import read_items
 
@@ -52,7 +54,8 @@ class TableWorld(ListedWorld):
         self._side = checks.whole_number("image_size", 64 if image_size is None else image_size, 8)
         if self._side % 8:
             raise ValueError(f"image_size must be a multiple of 8, not {image_size}")
-        columns, files = read_items(data, meanings, images, case, text, sheet)
+        strict = checks.flag("strict", strict) and checksum is None
+        columns, files = read_items(data, meanings, images, case, text, sheet, strict)
         numbered = {name: np.unique(x, return_inverse=True) for name, x in columns.items()}
         self.values = {name: values.tolist() for name, (values, _) in numbered.items()}
         for name, values in self.values.items():

@@ -139,7 +139,7 @@ class _FusedGates(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        inputs = [x if x is None else x.detach() for x in ctx.saved_tensors]
+        inputs: list[Any] = [x if x is None else x.detach() for x in ctx.saved_tensors]
         symbols, table, _, state, parents = inputs
         new_in, recurrent, grad_state = _compiled(_backward)(grad.contiguous(), *inputs)
         # The input's gradient is the recurrent term's, but for the last gate.

@@ -1,6 +1,7 @@
 """The `emcomm` command. A subcommand's module is imported only when it is asked for."""
 
 import importlib
+import io
 import sys
 import warnings
 from collections.abc import Sequence
@@ -19,6 +20,8 @@ COMMANDS = {
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows pipe has no γ
+        sys.stdout.reconfigure(errors="backslashreplace")
     command, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
     if command in ("-h", "--help"):
         print("usage: emcomm COMMAND [--help] ...\n")

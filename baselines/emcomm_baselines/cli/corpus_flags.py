@@ -2,30 +2,43 @@
 
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 from warnings import warn
 
 import tyro
 
 from emcomm_baselines.runs import RunFolder
-from emcomm_envs.language.reading import ReadOptions
+from emcomm_envs import Corpus
+from emcomm_envs.language.reading import ReadOptions, read_groups
 from emcomm_envs.language.scorecard import ScoreOptions
 
 
 @dataclass(frozen=True, kw_only=True)
 class CorpusFlags(ScoreOptions, ReadOptions):
     source: tyro.conf.Positional[Path]
-    """A run folder, or a .csv, .tsv, .xlsx, .jsonl or .npz file."""
+    """A run folder, or a .csv, .tsv, .txt, .xlsx, .json, .jsonl or .npz file."""
+    message: str = "message"
+    """The column of messages: its name, or its number from 1 in a file with no header."""
+    group_by: tuple[str, ...] = ()
+    """Columns that tell languages apart, so that each is scored alone."""
     meanings: tuple[str, ...] | None = None
     """The columns of attributes (default: all the others). Give none to ignore meanings."""
     text: tuple[str, ...] = ()
-    """Columns whose values are categories, although most look like numbers."""
+    """Columns to take as written, although cells look like numbers, lists, gaps or damage."""
+    split: tuple[str, ...] = ()
+    """Columns whose cells hold several attributes, such as red_circle."""
+    circular: tuple[str, ...] = ()
+    """Attributes that wrap around: NAME for degrees, or NAME=PERIOD."""
+    header: Annotated[bool | None, tyro.conf.DisallowNone] = None
+    """Whether the file has a header, where that cannot be told."""
     meaning_distance: str | None = None
     """For TopSim: hamming (the default), euclidean or cosine."""
     message_distance: str = "edit"
     """For TopSim: edit, edit-max, levenshtein or hamming."""
     eos: str | None = None
-    """The symbol that ends a message, or pads it."""
+    """The symbol that ends a message, or pads it on the right."""
+    pad: str | None = None
+    """A symbol to leave out wherever it stands, such as padding on the left."""
 
     @property
     def file(self) -> Path:
@@ -36,6 +49,15 @@ class CorpusFlags(ScoreOptions, ReadOptions):
         if (second := RunFolder(self.source).language_file_of(1)).exists():
             warn(f"this is speaker_0's language; speaker_1's is {second}", stacklevel=1)
         return language
+
+    def corpora(self) -> dict[tuple[Any, ...], Corpus]:
+        groups = read_groups(self.file, self.group_by, **self.only(ReadOptions))
+        run, first = RunFolder(self.source), next(iter(groups.values()))
+        unweighted = first.frequencies is None and first.world and run.config_file.is_file()
+        if unweighted and run.config().zipf:  # a corpus in format 1 has no frequencies
+            game = run.finished_game()
+            return {key: corpus.weighted_by(game) for key, corpus in groups.items()}
+        return groups
 
     def only(self, options: type) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(options)}

@@ -7,12 +7,14 @@ import tyro
 
 from emcomm_baselines.cli.corpus_flags import CorpusFlags
 from emcomm_baselines.runs import RunFolder
-from emcomm_envs.language.reading import ReadOptions, read_corpus
 from emcomm_envs.language.report import html_report
 from emcomm_envs.language.scorecard import ScoreOptions
 from emcomm_envs.storage import write_atomically
 
-_FROM_RESULT = ("train_accuracy", "test_accuracy", "no_channel_accuracy", "steps", "seed")
+_FROM_RESULT = (
+    *("train_accuracy", "train_no_channel_accuracy", "test_accuracy", "no_channel_accuracy"),
+    *("steps", "seed"),
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,12 +33,17 @@ def run(arguments: list[str]) -> None:
     )
     if out.suffix.lower() not in (".html", ".htm"):
         raise ValueError(f"--out must end in .html, so that it replaces no data: not {out}")
-    corpus = read_corpus(asked.file, **asked.only(ReadOptions))
-    facts = {"world": corpus.world, "split": corpus.split, "messages": len(corpus)}
+    groups = asked.corpora()
+    corpus, count = next(iter(groups.values())), sum(map(len, groups.values()))
+    facts = {"world": corpus.world, "split": corpus.split, "messages": count}
+    sections = {
+        ", ".join(f"{name} {value}" for name, value in zip(asked.group_by, key, strict=True)): one
+        for key, one in groups.items()
+    }
     result = folder.result() or {}
     facts |= {name.replace("_", " "): result.get(name) for name in _FROM_RESULT}
     page = html_report(
-        corpus,
+        sections,
         f"The language of {source.resolve().name}",
         folder.metrics(),
         {name: value for name, value in facts.items() if value is not None},

@@ -6,7 +6,6 @@ import tyro
 
 from emcomm_baselines.cli.corpus_flags import CorpusFlags
 from emcomm_baselines.cli.display import print_table, shown
-from emcomm_envs.language.reading import ReadOptions, read_groups
 from emcomm_envs.language.scorecard import ScoreOptions, scorecard
 from emcomm_envs.storage import to_json
 
@@ -15,15 +14,13 @@ from emcomm_envs.storage import to_json
 class Arguments(CorpusFlags):
     """Score a language, beside what a shuffled one scores."""
 
-    group_by: tuple[str, ...] = ()
-    """Columns that tell languages apart, for one row of scores each."""
     json: bool = False
     """Print JSON, with null for an undefined score."""
 
 
 def run(arguments: list[str]) -> None:
     asked = tyro.cli(Arguments, args=arguments, prog="emcomm score")
-    groups = read_groups(asked.file, asked.group_by, **asked.only(ReadOptions))
+    groups = asked.corpora()
     cards = {key: scorecard(corpus, **asked.only(ScoreOptions)) for key, corpus in groups.items()}
     attributes = next(iter(groups.values())).attribute_names
     if asked.json:

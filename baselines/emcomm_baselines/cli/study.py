@@ -79,5 +79,10 @@ def run(arguments: list[str]) -> None:
     if result.failures:
         lines = (f"  {folder}: {problem}" for folder, problem in result.failures.items())
         sys.exit(
-            "\n".join([f"error: {len(result.failures)} runs failed and are left out:", *lines])
+            "\n".join(
+                [
+                    f"error: {len(result.failures)} runs failed or diverged, and are left out:",
+                    *lines,
+                ]
+            )
         )

@@ -60,6 +60,8 @@ class Arguments(TrainConfig):
     """Whether symbol 0 ends a message."""
     replicate_authors: Annotated[bool | None, tyro.conf.DisallowNone] = None
     """Restore the split, distractors, leaf wiring and scoring of the grid paper's code."""
+    strict: Annotated[bool | None, tyro.conf.DisallowNone] = None
+    """Stop at a table's columns and cells that look like bookkeeping or damage (default: yes)."""
     compile: Annotated[bool | None, tyro.conf.DisallowNone] = None
     """Fuse the step with torch.compile (default: in long runs that gain from it)."""
     seeds: int | None = None

@@ -1,16 +1,22 @@
 """Where jobs run: in processes on this machine, or on a Slurm cluster."""
 
+import math
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import suppress
+from operator import mul
 from pathlib import Path
 from typing import Any
 
 import cloudpickle
 
 from emcomm_baselines.studies.jobs import Job, run_job
+
+_MOST_REQUEUES = 20
 
 Outcomes = Iterator[tuple[Job, str | None]]
 """Each job as it ends, with what went wrong."""
@@ -25,19 +31,23 @@ def run_locally(jobs: list[Job], workers: int) -> Outcomes:
         yield from ((job, run_job(job)) for job in jobs)
         return
     threads = str(max(1, usable_cores() // max(1, min(workers, len(jobs)))))
-    environment = os.environ | {"OMP_NUM_THREADS": threads, "MKL_NUM_THREADS": threads}
+    environment = {"OMP_NUM_THREADS": threads} | os.environ
     environment["PYTHONPATH"] = os.pathsep.join(sys.path)  # wherever the user's classes came from
 
     def in_own_process(job: Job) -> tuple[Job, str | None]:
         """A process for each job, so that one killed for its memory takes no other with it."""
         command = [sys.executable, "-m", "emcomm_baselines.studies.worker"]
-        ended = subprocess.run(
-            command, input=cloudpickle.dumps(job), env=environment, capture_output=True, check=False
-        )
-        if not ended.returncode:
+        pipes: Any = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE, "bufsize": 0}
+        with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, **pipes) as one:
+            assert one.stdin is not None
+            assert one.stderr is not None
+            with suppress(BrokenPipeError):  # it says why it ended, below
+                one.stdin.write(cloudpickle.dumps(job))  # left open: the worker ends with it
+            errors, code = one.stderr.read(), one.wait()
+        if not code:
             return job, None
-        last_words = ended.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        return job, last_words if ended.returncode > 0 else f"killed by signal {-ended.returncode}"
+        last_words = errors.decode(errors="replace").strip().rpartition("\n")[2]
+        return job, last_words if code > 0 else f"killed by signal {-code}"
 
     pool = ThreadPoolExecutor(workers)
     try:
@@ -48,16 +58,49 @@ def run_locally(jobs: list[Job], workers: int) -> Outcomes:
         pool.shutdown(cancel_futures=True)
 
 
-def run_on_slurm(jobs: list[Job], logs: Path, parameters: Mapping[str, Any]) -> Outcomes:
+class _Resumable:
+    """submitit requeues a job at its time limit only if it has a `checkpoint` method."""
+
+    def __call__(self, job: Job) -> str | None:
+        return run_job(job)
+
+    def checkpoint(self, job: Job) -> Any:
+        from submitit.helpers import DelayedSubmission
+
+        return DelayedSubmission(self, job)
+
+
+def slurm_parameters(given: Mapping[str, Any], on_cuda: bool) -> dict[str, Any]:
+    named = [*given, *(given.get("additional_parameters") or ())]
+    asks_for_gpus = any(name == "gres" or "gpus" in name for name in named)
+    parameters = {"job_name": "emcomm", **given, "time": _minutes(given.get("time", 24 * 60))}
+    return parameters | ({"gpus_per_node": 1} if on_cuda and not asks_for_gpus else {})
+
+
+def _minutes(time: Any) -> int:
+    """From any of Slurm's ways to write a time, because submitit does arithmetic on it."""
+    found = re.fullmatch(r"(?:(\d+)-)?(\d+(?::\d+){0,2})", str(time))
+    if not found:
+        raise ValueError(f"time must be minutes, HH:MM:SS or DAYS-HH:MM:SS, not {time!r}")
+    days, parts = found[1], [int(part) for part in found[2].split(":")]
+    units = (60, 1, 1 / 60) if days or len(parts) == 3 else (1, 1 / 60)
+    return 24 * 60 * int(days or 0) + math.ceil(sum(map(mul, parts, units)))
+
+
+def run_on_slurm(jobs: list[Job], logs: Path, given: Mapping[str, Any], on_cuda: bool) -> Outcomes:
     try:
         import submitit
     except ModuleNotFoundError:
         raise ModuleNotFoundError("--slurm needs submitit, from the slurm extra") from None
     if submitit.SlurmExecutor.affinity() < 0:
         raise FileNotFoundError("--slurm needs Slurm's commands (srun, sbatch) on the PATH")
-    executor = submitit.SlurmExecutor(logs)
-    executor.update_parameters(**{"job_name": "emcomm", "time": 24 * 60, **parameters})
-    for job, handle in zip(jobs, executor.map_array(run_job, jobs) if jobs else [], strict=True):
+    executor = submitit.SlurmExecutor(logs, max_num_timeout=_MOST_REQUEUES)
+    executor.update_parameters(**slurm_parameters(given, on_cuda))
+    try:
+        handles = executor.map_array(_Resumable(), jobs) if jobs else []
+    except submitit.core.utils.FailedJobError as error:
+        raise OSError(f"Slurm refused the jobs: {str(error).strip()}") from None
+    for job, handle in zip(jobs, handles, strict=True):
         try:
             yield job, handle.result()
         except submitit.core.utils.UncompletedJobError as error:

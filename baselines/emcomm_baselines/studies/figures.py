@@ -9,6 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from emcomm_baselines.config import TrainConfig
 from emcomm_baselines.runs import RunFolder
 from emcomm_baselines.studies.study import Plan, Study
 from emcomm_envs.storage import write_atomically
@@ -49,13 +50,21 @@ def _draw_means(axes: Axes, rows: pd.DataFrame, first: bool) -> None:
         axes.legend(fontsize=7, loc="upper center", bbox_to_anchor=(0.5, -0.1), ncols=2)
 
 
+def curves_of(runs: list[TrainConfig], name: str) -> pd.DataFrame:
+    """By epoch, a column for each run in the table. One that stopped early keeps its last value."""
+    folders = (RunFolder(run.folder) for run in runs)
+    ended = [one for one in folders if (result := one.result()) and not result["diverged"]]
+    curves = [{row["epoch"]: row.get(name) for row in one.metrics()} for one in ended]
+    epochs = sorted({epoch for curve in curves for epoch in curve})
+    series = (pd.Series(curve, dtype=float).reindex(epochs, method="ffill") for curve in curves)
+    return pd.DataFrame(dict(enumerate(series))).dropna(how="all")
+
+
 def _draw_curves(axes: Axes, plan: Plan, name: str, first: bool) -> None:
     pupils = {label: runs for label, runs in plan.items() if runs[0].teacher}
     for label, runs in (pupils or plan).items():
-        logged = pd.DataFrame([row for run in runs for row in RunFolder(run.folder).metrics()])
-        if name in logged:
-            by_epoch = logged[name].astype(float).groupby(logged["epoch"])
-            mean, deviation = by_epoch.mean(), by_epoch.std().fillna(0)
+        if not (logged := curves_of(runs, name)).empty:
+            mean, deviation = logged.mean(axis=1), logged.std(axis=1).fillna(0)
             axes.plot(mean, label=label, linewidth=1)
             axes.fill_between(mean.index, mean - deviation, mean + deviation, alpha=0.15)
     axes.set_xlabel("epoch (mean ± sd over seeds)")

@@ -8,11 +8,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import emcomm_baselines
+from emcomm_baselines import supplied
+from emcomm_baselines.config import EXECUTION, TrainConfig
 from emcomm_baselines.runs import RunFolder
 from emcomm_baselines.studies.executors import run_locally, run_on_slurm, usable_cores
 from emcomm_baselines.studies.jobs import most_seconds, unfinished_jobs
-from emcomm_baselines.studies.study import Study
+from emcomm_baselines.studies.measures import curve_names, result_names
+from emcomm_baselines.studies.study import Plan, Study
 from emcomm_envs import checks, noise
+from emcomm_envs.storage import to_json
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -52,6 +56,7 @@ def run_study(
     first = study.first_seed if first_seed is None else first_seed
     first = checks.whole_number("first_seed", first, 0, noise.MAX_SEED)
     plan = study.plan(root, range(first, first + count), changes or {})
+    _require_known_figures(study, plan)
     runs = [run for condition in plan.values() for run in condition]
     on_cuda = _uses_cuda(runs[0].device, slurm)
     if workers is None:
@@ -71,20 +76,46 @@ def run_study(
         if slurm is None:
             outcomes = run_locally(jobs, workers)
         else:
-            outcomes = run_on_slurm(
-                jobs, root / "slurm", {"gpus_per_node": int(on_cuda) or None, **slurm}
-            )
+            outcomes = run_on_slurm(jobs, root / "slurm", slurm, on_cuda)
         for job, problem in outcomes:
             n_left -= len(job)
             unended = [run.folder for run in job if RunFolder(run.folder).result() is None]
             failures |= {str(folder): problem or "it did not finish" for folder in unended}
-            say(f"{job[0].folder.parent.name}: {problem or 'done'} ({n_left} runs left)")
+            problem = problem or (_diverged(job) and f"{len(_diverged(job))} diverged") or "done"
+            say(f"{job[0].folder.parent.name}: {problem} ({n_left} runs left)")
+    failures |= dict.fromkeys(_diverged(runs), "it diverged: try a lower learning_rate")
 
     table = summarise(study, plan)
     root.mkdir(parents=True, exist_ok=True)
-    stem = root / f"{study.name}-{scale}"
-    files = [*write_tables(study, table, stem), draw_study(study, plan, table, stem)]
+    changed = {k: supplied.stored_name(v) for k, v in (changes or {}).items() if k not in EXECUTION}
+    listed = ", ".join(f"{name}={to_json(value)}" for name, value in sorted(changed.items()))
+    settings = f"Seeds {first} to {first + count - 1}" + (f", with {listed}." if listed else ".")
+    stem = root / "-".join([study.name, scale, *[supplied.digest([listed])[:6]] * bool(listed)])
+    files = [*write_tables(study, table, stem, settings), draw_study(study, plan, table, stem)]
     return StudyResult(table, files, failures)
+
+
+def _diverged(runs: list[TrainConfig]) -> list[str]:
+    results = {str(run.folder): RunFolder(run.folder).result() for run in runs}
+    return [folder for folder, result in results.items() if result and result["diverged"]]
+
+
+def _require_known_figures(study: Study, plan: Plan) -> None:
+    measures: dict[str, None] = {}
+    curves: dict[str, None] = {}
+    for config, *_ in plan.values():
+        try:
+            game = config.game()
+        except (ValueError, TypeError, OSError):
+            continue  # its runs fail at once, and say why then
+        measures |= dict.fromkeys(result_names(config, game))
+        curves |= dict.fromkeys(curve_names(config, game))
+    for kind, wanted, known in (
+        ("measure", study.measures, measures),
+        ("curve", study.curves, curves),
+    ):
+        for name in wanted if known else ():
+            checks.one_of(kind, name, known)
 
 
 def _uses_cuda(device: str | None, slurm: Mapping[str, Any] | None) -> bool:

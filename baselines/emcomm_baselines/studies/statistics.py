@@ -11,7 +11,6 @@ from scipy import stats
 
 from emcomm_baselines.runs import RunFolder
 from emcomm_baselines.studies.study import Plan, Study
-from emcomm_envs import checks
 from emcomm_envs.language.writing import as_text
 from emcomm_envs.storage import write_atomically
 
@@ -41,9 +40,6 @@ def summarise(study: Study, plan: Plan) -> pd.DataFrame:
         label: [result for run in runs if (result := RunFolder(run.folder).result())]
         for label, runs in plan.items()
     }
-    known = {
-        key: None for ended in results.values() for r in ended if not r["diverged"] for key in r
-    }
 
     def values(label: str, measure: str, converged_only: bool) -> list[float]:
         kept = (r for r in results[label] if r["converged"] or not converged_only)
@@ -52,8 +48,6 @@ def summarise(study: Study, plan: Plan) -> pd.DataFrame:
 
     rows = []
     for measure in study.measures:
-        if known:
-            checks.one_of("measure", measure, known)
         for label, runs in plan.items():
             if measure == "curve_area" and not runs[0].teacher:
                 continue
@@ -103,8 +97,9 @@ def to_markdown(table: pd.DataFrame) -> str:
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
-def write_tables(study: Study, table: pd.DataFrame, stem: Path) -> list[Path]:
-    heading = f"# {stem.name}\n\n{_literal(study.description)}\n\n"
+def write_tables(study: Study, table: pd.DataFrame, stem: Path, settings: str) -> list[Path]:
+    heading = f"# {stem.name}\n\n{_literal(study.description)}\n\n{_literal(settings)}\n\n"
+    table = table.assign(settings=settings)
     contents = {
         Path(f"{stem}.csv"): table.map(as_text).to_csv(index=False, lineterminator="\n"),
         Path(f"{stem}.md"): heading + to_markdown(table),

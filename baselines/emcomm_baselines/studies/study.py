@@ -45,9 +45,33 @@ class Study:
         if not self.conditions or not all(isinstance(c, Mapping) for c in self.conditions.values()):
             raise ValueError("conditions must map one or more labels to their options")
         checks.whole_number("seeds", self.seeds, most=10_000)
+        self._check_shapes()
         checks.known_options(self.small, [one.name for one in fields(self)])
         for label in (*self.versus, *self.versus.values(), *self.published):
             checks.one_of("condition", label, self.conditions)
+
+    def _check_shapes(self) -> None:
+        for name in ("measures", "curves"):
+            names = getattr(self, name)
+            if not isinstance(names, list | tuple) or not all(isinstance(x, str) for x in names):
+                raise ValueError(
+                    f'{name} must be a list of names, such as ["topsim"], not {names!r}'
+                )
+        if not self.measures:
+            raise ValueError("measures must name at least one figure")
+        forms = {
+            "options": "options to their values",
+            "small": "fields of the study to their values",
+            "versus": "each condition to the one that it is tested against",
+            "published": "conditions to their measures",
+        }
+        for name, form in forms.items():
+            if not isinstance(getattr(self, name), Mapping):
+                raise ValueError(f"{name} must map {form}, not {getattr(self, name)!r}")
+        for label, figures in self.published.items():
+            pairs = figures.values() if isinstance(figures, Mapping) else [None]
+            if not all(isinstance(pair, list | tuple) and len(pair) == 2 for pair in pairs):
+                raise ValueError(f"published values of {label!r} must be measure = [mean, sd]")
 
     @classmethod
     def from_toml(cls, path: str | os.PathLike[str]) -> Self:
@@ -78,6 +102,13 @@ class Study:
 
     def plan(self, root: Path, seeds: Sequence[int], changes: Options) -> Plan:
         """Runs are filed by configuration, so studies that share a condition share its runs."""
+        for name in changes:
+            values = [condition.get(name) for condition in self.conditions.values()]
+            if any(repr(value) != repr(values[0]) for value in values):
+                raise ValueError(
+                    f"{name} is what the conditions of {self.name} differ in, so it cannot be set "
+                    "for all of them: write a study of your own with the values that you want"
+                )
         plan: Plan = {}
         for label, condition in self.conditions.items():
             options = {**self._options_for(changes), **condition, **changes}

@@ -119,7 +119,9 @@ class Examiner:
         if self._taught is not None:
             return self._taught[:, None].expand(len(team.seeds), -1, -1, -1)
         copies = len(team.seeds) * team.n_speakers
-        views = self._views(self.game.view, self._deal.targets, copies, team.design.hidden_size)
+        design = team.design
+        width = design.hidden_size + design.message_length * design.vocab_size
+        views = self._views(self.game.view, self._deal.targets, copies, width)
         return team.by_speaker(torch.cat([team.speaker(view)[0] for view in views], dim=1))
 
     def _listen(self, team: Team, heard: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
@@ -144,6 +146,9 @@ class Examiner:
             encoded = torch.cat([listeners.encoder(view) for view in views], dim=1)
         kept = GATES.get(design.listener_network, 3 * design.message_length)
         width = kept * design.listener_hidden_size + design.n_candidates * design.item_embedding
+        width += len(design.answer_sizes) * max(design.answer_sizes)
+        if listeners.network is not None:  # it reads one-hot symbols
+            width += design.message_length * design.vocab_size
         size = self._rows(copies * width)
         for start in range(0, heard.shape[1], size):
             rounds, candidates = slice(start, start + size), None

@@ -3,11 +3,13 @@
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from pathlib import Path
 
 import torch
 from torch import Tensor
 
 from emcomm_baselines.agents.gates import LARGE, fusing
+from emcomm_baselines.checkpoints import Checkpoint
 from emcomm_baselines.config import TrainConfig
 from emcomm_baselines.devices import (
     allowing_tf32,
@@ -177,8 +179,11 @@ class Learner:
             return tensors
         return {name: t.chunk(len(self.team.seeds))[index] for name, t in tensors.items()}
 
-    def restore(self, index: int, tensors: dict[str, Tensor]) -> None:
+    def restore(self, index: int, checkpoint: Path) -> None:
+        tensors = Checkpoint.load(checkpoint).tensors
         for name, tensor in self.state(index).items():
+            if name not in tensors or tensors[name].shape != tensor.shape:
+                raise ValueError(f"{checkpoint} is damaged or is another run's: {name} differs")
             tensor.copy_(tensors[name])
 
     def keep_if_best(self, index: int, accuracy: float) -> None:

@@ -62,7 +62,7 @@ def train_together(
         raise ValueError("runs that train together must differ only in seed and out")
     with explaining_exhaustion(configs[0].batch_size, len(configs)), ExitStack() as cleanup:
         trainer = _Trainer(configs[0], progress)  # refuses a bad option before any folder is made
-        runs = [Run(config, cleanup) for config in configs]
+        runs = [Run(config, trainer.schedule.last_step, cleanup) for config in configs]
         while unfinished := [run for run in runs if run.result is None]:
             earliest = min(run.step for run in unfinished)
             trainer.advance([run for run in unfinished if run.step == earliest])
@@ -88,7 +88,7 @@ class _Trainer:
         learner = Learner(self.config, self.game, [run.config.seed for run in runs], runs[0].step)
         for i, run in enumerate(runs):
             if run.step:
-                learner.restore(i, Checkpoint.load(run.folder.checkpoint_file).tensors)
+                learner.restore(i, run.folder.checkpoint_file)
         live, latest = dict(enumerate(runs)), {}
         # After a checkpoint at an evaluation, that evaluation may still have to end the run.
         if learner.steps and self.schedule.evaluates_at(learner.steps):
@@ -150,7 +150,7 @@ class _Trainer:
         for i, run in runs.items():
             languages = self.final.languages(played[i])
             for speaker, language in enumerate(languages):
-                language.save(run.folder.language_file_of(speaker))
+                language.weighted_by(self.game).save(run.folder.language_file_of(speaker))
             scores = self.final.success(played[i]) | (quiet[i] if quiet else {})
             scores |= language_scores(languages)
             scores["scramble_resistance"] = resistances[i]

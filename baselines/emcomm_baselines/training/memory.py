@@ -29,6 +29,6 @@ def explaining_exhaustion(batch_size: int, n_seeds: int) -> Iterator[None]:
             raise
         seeds = f", or train fewer than {n_seeds} seeds at once" if n_seeds > 1 else ""
         raise MemoryError(
-            f"out of memory: lower batch_size (now {batch_size:,}), n_listeners, n_candidates "
-            f"or hidden_size{seeds}"
+            f"out of memory: lower batch_size (now {batch_size:,}), n_listeners, n_candidates, "
+            f"vocab_size or hidden_size{seeds}"
         ) from error

@@ -40,6 +40,8 @@ class ReportCard:
             if "validation" in figures
             else {}
         )
+        shown = test or train
+        chance = shown["full_interest_no_channel_accuracy"]
         return validation | {
             "train_accuracy": train["accuracy"],
             "train_success": train["success"],
@@ -47,7 +49,9 @@ class ReportCard:
             "test_accuracy": test.get("full_interest_accuracy", math.nan),
             "test_partial_accuracy": test.get("partial_interest_accuracy", math.nan),
             "test_success": test.get("success", math.nan),
-            "no_channel_accuracy": (test or train)["no_channel_accuracy"],
+            "no_channel_accuracy": shown["no_channel_accuracy"] if math.isnan(chance) else chance,
+            "partial_no_channel_accuracy": shown["partial_interest_no_channel_accuracy"],
+            "train_no_channel_accuracy": train["no_channel_accuracy"],
         }
 
     def scramble_resistance(self, team: Team, played: list[dict[str, Rounds]]) -> list[float]:
