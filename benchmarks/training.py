@@ -4,6 +4,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +24,7 @@ def our_step(config: TrainConfig, n_seeds: int = 1) -> Callable[[], None]:
 def product_flops(config: TrainConfig) -> float:
     """In the recurrent products that remain after the prefix tree, forward and backward."""
     rounds, hidden = config.batch_size, config.hidden_size
-    rows = 4 * rounds + (config.n_listeners or 1) * (10 + 100 + 1000 + rounds)
+    rows = 4 * rounds + (config.n_listeners or 1) * (10 + 100 + 1000 + 2 * rounds)
     return 3 * 2 * rows * hidden * 3 * hidden
 
 
@@ -49,14 +50,17 @@ def versus_plain(label: str, config: TrainConfig, pieces: int = 1) -> list[str]:
 
 
 def reinforce() -> Iterator[list[str]]:
-    x, weight = torch.randn(1, 5120, 500), torch.randn(1, 500, 1500)
-    rate = 2 * 5120 * 500 * 1500 / seconds(lambda: product(x, weight))
-    for count in (1, 10, 50):
-        config = preset("attributes", n_listeners=count)
-        label = (
-            f"attributes, N={count} (products alone: {product_flops(config) / rate * 1e3:,.0f} ms)"
+    for precision in ("bfloat16", "float32"):
+        x, weight = (
+            torch.randn(1, *shape, dtype=getattr(torch, precision))
+            for shape in ((5120, 500), (500, 1500))
         )
-        yield versus_plain(label, config, pieces=max(1, count // 10))
+        rate = 2 * 5120 * 500 * 1500 / seconds(partial(product, x, weight))
+        for count in (1, 10, 50):
+            config = preset("attributes", n_listeners=count, precision=precision)
+            limit = f"products alone: {product_flops(config) / rate * 1e3:,.0f} ms"
+            label = f"attributes, N={count}, {precision} ({limit})"
+            yield versus_plain(label, config, pieces=max(1, count // 10))
 
 
 def grid() -> Iterator[list[str]]:

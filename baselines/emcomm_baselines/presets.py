@@ -59,6 +59,8 @@ PRESETS = {
         batch_size=256,
         learning_rate=0.003,
         entropy_weight=0.75,
+        advantage="standardised",  # so that γ suits any number of attributes
+        appended_symbol=False,
     ),
 }
 

@@ -60,7 +60,7 @@ class Encoder(nn.Module):
 
 OWN = {"speaker_network": Speaker, "listener_network": Listener, "encoder": Encoder}
 LEARNERS = {
-    "lstm": {"speaker_network": "lstm", "listener_network": "lstm"},
+    "lstm": {"speaker_network": "lstm", "listener_network": "lstm", "advantage": "standardised"},
     "transformer": {"speaker_network": "transformer", "listener_network": "transformer"},
     "own": OWN,
     "population": {"n_speakers": 2},

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import signal
 import subprocess
@@ -25,6 +26,7 @@ from emcomm_baselines import (
     train,
     train_seeds,
 )
+from emcomm_baselines.agents.speaker import RecurrentSpeaker
 from emcomm_baselines.checkpoints import Checkpoint
 from emcomm_baselines.cli import main
 from emcomm_baselines.training import run as run_module
@@ -227,9 +229,36 @@ def test_a_run_in_format_1_still_opens_and_resumes(tmp_path, name):
     resumed = train(config) | {"seconds": result["seconds"]}
     assert {name: resumed[name] for name in result} == pytest.approx(result)
 
-    run.config_file.write_text('{"format_version": 2}')
+    run.config_file.write_text('{"format_version": 99}')
     with pytest.raises(ValueError, match="upgrade"):
         run.config()
     torch.save({"weights": 1}, run.checkpoint_file)
     with pytest.raises(ValueError, match="not a checkpoint"):
         load_speaker(run.path)
+
+
+def test_each_accuracy_has_the_chance_of_its_own_listeners(tmp_path):
+    result = train(replace(CASES["groups"], max_steps=1, out=tmp_path))
+    assert result["no_channel_accuracy"] == pytest.approx(0.001)
+    assert 0.1 < result["partial_no_channel_accuracy"] < 0.125
+    assert result["train_no_channel_accuracy"] == pytest.approx(0.082, abs=0.002)
+
+
+def test_evaluation_takes_fewer_rounds_at_once_for_a_large_vocabulary(tmp_path, monkeypatch):
+    sizes, forward = [], RecurrentSpeaker.forward
+
+    def measured(*arguments):
+        messages, logits = forward(*arguments)
+        sizes.append(logits.numel())
+        return messages, logits
+
+    monkeypatch.setattr(RecurrentSpeaker, "forward", measured)
+    train(replace(CASES["paper"], n_values=5, vocab_size=10_000, max_steps=1, out=tmp_path))
+    assert max(sizes) <= 2**22
+
+
+@pytest.mark.parametrize("command", ["train attributes", "score", "study"])
+def test_help_prints_in_a_windows_code_page(command):
+    command = [sys.executable, "-m", "emcomm_baselines.cli", *command.split(), "--help"]
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    assert b"usage" in subprocess.run(command, env=environment, capture_output=True).stdout

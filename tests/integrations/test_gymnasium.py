@@ -90,3 +90,14 @@ def test_one_of_several_speakers_earns_what_its_own_listeners_do():
         values = envs.reset(seed=0)[0][:, 1:].reshape(-1, 4, 10).argmax(-1)
         expected = 0 if agent == "listener_1" else 0.9**4
         assert envs.step(values)[1].mean() == pytest.approx(expected, abs=0.03)
+
+
+def test_make_vec_takes_gymnasiums_own_arguments_and_a_list_of_seeds():
+    arguments = {"render_mode": "rgb_array", "max_episode_steps": 1}
+    played = []
+    for mode in ("vector_entry_point", "sync"):
+        envs = gymnasium.make_vec("emcomm/attributes-speaker-v0", 3, mode, **arguments)
+        first = envs.reset(seed=[5, 9, 5])[0]
+        steps = [envs.step(np.zeros((3, 5), int))[:4] for _ in range(5)]
+        played.append((first, steps, envs.render()))
+    np.testing.assert_equal(*played)

@@ -70,10 +70,13 @@ def test_every_format_gives_the_same_corpus(tmp_path):
 
 def test_messages_stay_what_they_are(load):
     assert load("message\n007\n07\n7\n").messages == [[0, 0, 7], [0, 7], [7]]
-    assert load("a,message\nNA,NA\nnull,nan\n").messages == [["N", "A"], ["n", "a", "n"]]
+    assert load("a,message\nNA,NA\nnull,nan\n", text=["a", "message"]).messages == [
+        ["N", "A"],
+        ["n", "a", "n"],
+    ]
     assert load("message\nकिताब\ne\u0301é\n").messages == [["कि", "ता", "ब"], ["é", "é"]]
     assert load("message\n007 7\n7\n").messages == [["007", "7"], ["7"]]
-    assert load("a,message\n1,\n2,4\n").messages == [[], [4]]
+    assert load("a,message\n1,\n2,4\n", empty="keep").messages == [[], [4]]
 
 
 @pytest.mark.parametrize(
@@ -89,7 +92,7 @@ def test_messages_stay_what_they_are(load):
             {"meanings": ["colour"]},
         ),
         (
-            "trial,a,message\n" + "".join(f"{i},{i % 2},x\n" for i in range(20)),
+            "n,a,message\n" + "".join(f"{i},{i % 2},x\n" for i in range(20)),
             "like an id",
             {"meanings": ["a"]},
         ),
@@ -98,7 +101,6 @@ def test_messages_stay_what_they_are(load):
         ("a,message\n1,\n2,\n", "is empty", None),
         (CLEAN.replace("1 10", "1,10"), "line 3", None),
         (CLEAN.replace("size", "colour"), "two columns", None),
-        (CLEAN.encode("utf-16"), "not UTF-8", None),
         ("a,message\n", "no messages", None),
     ],
 )
@@ -151,6 +153,12 @@ def test_elcc_corpora_and_egg_interactions(tmp_path):
     corpus.save(tmp_path / "corpus.jsonl")
     assert (tmp_path / "corpus.jsonl").read_text() == "[3]\n[1, 2, 3]\n[]\n"
     assert Corpus.load(tmp_path / "corpus.jsonl").messages == corpus.messages
+
+    points = torch.linspace(0, 1, 40)[:, None]
+    corpus = Corpus.from_egg(SimpleNamespace(sender_input=points, message=(points * 4).long()))
+    with pytest.raises(ValueError, match="meaning_distance"):
+        corpus.scores()
+    assert corpus.scores(meaning_distance="euclidean")["topsim"] > 0.5
 
 
 def test_score_groups_and_gives_null_for_what_is_undefined(tmp_path, capsys):

@@ -27,7 +27,7 @@ seeds = st.integers(0, 10**6)
         (metrics.ambiguity, 0, 0, 0.5),
         (metrics.synonymy, 0, 0, 0),
         (metrics.context_independence, 1, 1 / 4, (1 + 1 / 16) / 2),
-        (metrics.concept_best_matching, 1, 1 / 4, 1 / 2),
+        (metrics.concept_best_matching, 1, 1 / 2, 1),
         (metrics.conflict_count, 0, 0, 24),
         (metrics.tree_reconstruction_error, 0, 9 / 15, 0),
         (metrics.mutual_information, [2, 2], [2, 2], [2, 0]),
@@ -176,3 +176,28 @@ def test_continuous_meanings_need_a_distance_that_suits_them():
             metric(meanings, messages)
     by_hand = metrics.topsim(meanings, messages, lambda a, b: np.linalg.norm(a - b))
     assert metrics.topsim(meanings, messages, "euclidean") == pytest.approx(by_hand, abs=1e-9)
+
+
+def test_best_matching_counts_every_token():
+    messages = [[1, 1, 1], [1, 1, 2], [2, 3, 3], [3, 3, 3]]
+    assert metrics.concept_best_matching([*"xxyy"], messages) == pytest.approx(10 / 12)
+
+
+def test_positive_listening_is_exact_for_few_messages():
+    messages = np.arange(20).repeat(3)[:, None]
+    obedient = metrics.positive_listening(lambda heard: np.eye(20)[heard[:, 0]], messages)
+    assert obedient == pytest.approx(math.log2(20))
+    many = np.arange(1000)[:, None]
+    by_parity = metrics.positive_listening(lambda heard: np.eye(2)[heard[:, 0] % 2], many)
+    assert by_parity == pytest.approx(1, abs=0.04)
+
+
+@given(st.lists(st.tuples(st.text("ab", max_size=3), st.integers(0, 5)), min_size=1, max_size=12))
+def test_frequencies_score_as_repeated_rows_do(rows):
+    messages, counts = zip(*rows, ("a", 1), strict=True)
+    repeated = [
+        message for message, count in zip(messages, counts, strict=True) for _ in range(count)
+    ]
+    for score in (metrics.message_entropy, metrics.length_frequency_correlation):
+        weighted = score(messages, frequencies=np.array(counts) / 7)
+        assert weighted == pytest.approx(score(repeated), nan_ok=True)

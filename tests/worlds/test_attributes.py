@@ -67,3 +67,16 @@ def test_seeded_results_never_change():
 def test_impossible_worlds_are_refused(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         AttributesWorld(**options)
+
+
+@pytest.mark.parametrize(("count", "values"), [(2, 1100), (4, 40), (30, 3)])
+def test_a_large_world_is_surveyed_on_as_many_items_as_promised(count, values):
+    split = AttributesWorld(count, values).split("test")
+    items = split.rows(split.survey(100_000))
+    assert len(np.unique(items, axis=0)) == len(items) == 100_000
+    assert items[:, -1].mean() == pytest.approx((values - 1) / 2, rel=0.01)
+
+
+def test_a_small_split_of_a_large_world_is_surveyed_whole():
+    split = AttributesWorld(2, 1100, test_fraction=0.01).split("test")
+    assert len(np.unique(split.rows(split.survey(100_000)), axis=0)) == split.size == 12_100

@@ -17,10 +17,10 @@ def rows(world):
 def test_test_classes_are_never_trained_or_validated_on(features_file):
     world = FeaturesWorld(features_file)
     train, validation, test = rows(world)
-    assert [len(x) for x in (train, validation, test)] == [108, 12, 1080]
+    assert [len(x) for x in (train, validation, test)] == [540, 60, 600]
     assert len({*train, *validation, *test}) == 1200
     assert set(world.labels[validation]) <= set(world.labels[train])
-    assert (len(set(world.labels[train])), len(set(world.labels[test]))) == (2, 18)
+    assert (len(set(world.labels[train])), len(set(world.labels[test]))) == (10, 10)
 
 
 def test_every_format_gives_the_same_game_and_maps_what_it_can(tmp_path):
@@ -63,7 +63,7 @@ def test_a_data_sets_own_split_is_crossed_with_the_classes(tmp_path):
     np.savez(tmp_path / "a.npz", features=np.arange(300)[:, None], labels=labels, split=split)
     train, validation, test = rows(FeaturesWorld(tmp_path / "a.npz"))
     assert [set(split[x]) for x in (train, validation, test)] == [{0}, {1}, {2}]
-    assert [len(x) for x in (train, validation, test)] == [10, 10, 90]
+    assert [len(x) for x in (train, validation, test)] == [50, 50, 50]
 
 
 def test_shared_candidates_hold_the_target_once(features_file):
@@ -83,7 +83,11 @@ def test_shared_candidates_hold_the_target_once(features_file):
         ({"features": np.full((9, 2), np.nan)}, {}, "row 0 .* NaN"),
         ({"features": np.eye(9), "y": np.arange(9)}, {}, "no 'labels'"),
         ({"features": np.eye(9), "labels": np.arange(8)}, {}, "one value for each"),
-        ({"features": np.eye(9), "labels": np.arange(9) % 2}, {}, "class_fraction"),
+        (
+            {"features": np.eye(9), "labels": np.arange(9) % 2},
+            {"class_fraction": 0.1},
+            "class_fraction",
+        ),
         ({"features": np.eye(9), "labels": np.array([None] * 9)}, {}, "plain arrays"),
         ({"features": np.eye(9)}, {"class_fraction": 0.5}, "without labels"),
         ({"features": np.eye(9)}, {"task": "reconstruct"}, "unknown task"),
@@ -93,3 +97,14 @@ def test_bad_files_name_their_cause(tmp_path, arrays, options, cause):
     np.savez(tmp_path / "a.npz", **arrays)
     with pytest.raises(ValueError, match=cause):
         emcomm_envs.parallel_env("features", data=tmp_path / "a.npz", **options)
+
+
+@pytest.mark.parametrize(
+    ("n_classes", "fraction", "seen"),
+    [(2, None, 1), (10, None, 5), (1000, None, 100), (20, "paper", 2)],
+)
+def test_how_many_classes_are_trained_on(tmp_path, n_classes, fraction, seen):
+    labels = np.arange(20 * n_classes) % n_classes
+    np.savez(tmp_path / "a.npz", features=np.arange(len(labels))[:, None], labels=labels)
+    world = FeaturesWorld(tmp_path / "a.npz", class_fraction=fraction)
+    assert len(set(labels[rows(world)[0]])) == seen

@@ -123,7 +123,7 @@ def test_a_table_as_people_save_it_is_the_same_world(tmp_path, text):
         ("kind,size\nCat,2\n" + BODY, "both 'Cat' and 'cat'"),
         ("kind,size\n" + BODY + "cat,\n", "line 11 has no value"),
         (
-            "id,kind,size\n" + "".join(f"{i},{a},{b}\n" for i, (a, b) in enumerate(ROWS)),
+            "n,kind,size\n" + "".join(f"{i},{a},{b}\n" for i, (a, b) in enumerate(ROWS)),
             "like an id",
         ),
         ("kind,file\ncat,a.png\ncat,b.png\ndog,c.png\n", "pass it as --images"),

@@ -1,12 +1,15 @@
 """REINFORCE as in Lee, *One-to-Many Communication and Compositionality* (appendix B),
 computed as EGG, on which that paper was built, computes it."""
 
+import warnings
+
 import torch
 from torch import Tensor, nn
 
 from emcomm_baselines.config import TrainConfig
 from emcomm_baselines.training.batches import Batch
 from emcomm_baselines.training.team import Team
+from emcomm_envs import Game
 from emcomm_envs.game.channel import EOS
 from emcomm_envs.game.round import mean_over_listeners
 
@@ -68,10 +71,25 @@ class Advantage(nn.Module):
         return advantage if self._raw else _in_deviations(advantage, rewards, weights)
 
 
+def _warn_if_noise_pays(config: TrainConfig, game: Game) -> None:
+    """Until there are successes, a raw reward pays only for information and for entropy."""
+    information = config.cross_entropy_weight * (1 / game.task.scored.host.sum(-1)).mean()
+    entropy = config.entropy_weight / (game.channel.message_length + config.appended_symbol)
+    as_written = config.advantage == "raw" and config.success_weight == 1 and not config.teacher
+    if as_written and entropy >= information - 1e-9:
+        warnings.warn(
+            f"a nat of entropy earns the speaker {entropy:.3f} and a nat of information "
+            f"{information:.3f}, so it may never learn: lower entropy_weight, or raise "
+            "cross_entropy_weight",
+            stacklevel=2,
+        )
+
+
 class Reinforce(nn.Module):
     def __init__(self, config: TrainConfig, team: Team) -> None:
         super().__init__()
         self.config = config
+        _warn_if_noise_pays(config, team.game)
         n_seeds, running = len(team.seeds), config.baseline == "running"
         self.speaker_advantage = Advantage(n_seeds, team.n_speakers, running, config.advantage)
         self.listener_advantage = Advantage(
