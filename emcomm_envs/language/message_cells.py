@@ -13,9 +13,13 @@ from emcomm_envs.tables.cells import INTEGER, NO_VALUE, Cells, Nested, is_printe
 
 _WHOLE = r"-?[0-9]+(?:\.0*)?"
 _NUMBER_LIST = re.compile(rf"{_WHOLE}([\s,;]+{_WHOLE})*,?")
-_WORD = regex.compile(r"[\p{L}\p{M}\p{So}\p{Cf}'’\p{Emoji_Modifier}]+")
+# Without the signs that text in the wrong encoding is full of, or Python's quotes.
+_WORD = regex.compile(
+    r"(?!.*[\x80-\xbf\ufffd]|b?'.*'$)[\p{L}\p{M}\p{So}\p{Cf}'’\p{Emoji_Modifier}]+"
+)
 _LETTER = regex.compile(r"\X")  # with its accents or vowel signs
 _JOINED = re.compile(r"\w[,;|]|[0-9][-_./:]+-?[0-9]")
+_SERIES = re.compile(r"\n.*dtype: \w+$")
 _MONTH = "Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec"
 _CONVERTED = re.compile(
     rf"[0-9]([.,][0-9]+)?[Ee]\+[0-9]+"
@@ -53,10 +57,17 @@ def parse_messages(
                 "which a spreadsheet seems to have made a date, number or formula: export the "
                 f"column again as text, or pass --text {cells.name} if it is meant",
             )
+        if (found := cells.first_text(_SERIES.search)) is not None:
+            cells.refuse(found, "which is a printed pandas Series: save its .tolist()")
     split = _splitter(cells, symbols, separator)
     if case is None:
         cells.require_one_case(str.casefold)
     said = as_messages([_checked(cells, i, split) for i in range(len(cells.values))])
+    hot = said.codes.shape[1] > 2 and set(said.symbols.tolist()) == {0, 1} and symbols is None
+    if hot and said.lengths.min() > 2 and all(sum(row) == 1 for row in said.tolist()):
+        cells.refuse(
+            0, "which looks one-hot: save its argmax, or pass --symbols lists if it is bits"
+        )
     return _respelt(said, case == "ignore").take(cells.index)
 
 

@@ -172,7 +172,7 @@ def _answered(table: pd.DataFrame, message: str, empty: str | None, as_text: boo
     if blank.any() and empty is None:
         cell = Cells(table[message][blank]).values[0]
         raise ValueError(
-            f"line {table.index[blank][0]} has no message, like {blank.sum() - 1:,} other rows: "
+            f"line {table.index[blank][0]} has no message ({blank.sum():,} rows in all): "
             "pass --empty skip if they are unanswered trials, or --empty keep if they are empty "
             "messages" + f", or --text {message} if {cell!r} is a word" * bool(cell)
         )

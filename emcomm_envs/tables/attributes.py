@@ -20,7 +20,8 @@ _BOOKKEEPING_WORDS = re.compile(
 )
 _BOOKKEEPING_NAMES = re.compile(
     r"(subject|gen|step|round|block|run|batch|pair|worker|player|user|speaker|listener|sender"
-    r"|receiver|condition|split|time|date|correct|acc|score|frequency|freq|index|id|pid)"
+    r"|receiver|condition|split|time|date|correct|acc|score|frequency|freq|index|id|pid"
+    r"|lengths|(message|msg) len(gth)?s?)"
     r"( ?(id|no|nr|num|number))?"
 )
 

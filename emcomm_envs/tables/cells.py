@@ -17,13 +17,16 @@ NO_VALUE = frozenset(["NA", "NaN", "nan", "<NA>", "NaT", "None", "null", "NULL",
 """How R, pandas, Python and people write an empty cell."""
 ERROR_CODE = re.compile(r"#[A-Z][A-Z/0]+[!?]|#N/A|#MISSING|#UNCALCULATED|Err:[0-9]+|#{5,}")
 
-_PRINTED = re.compile(r"\[.*\]|\(.*\)|(np\.\w+|[Aa]rray|(torch\.)?tensor|c|list)\(.*\)", re.DOTALL)
+_PRINTED = re.compile(
+    r"\[.*\]|\(.*\)|\[1\] .*|(np\.\w+|[Aa]rray|(torch\.)?tensor|c|list)\(.*\)", re.DOTALL
+)
 _TOKEN = re.compile(
     r"""(?P<quoted>'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")
     |\b(?:dtype|device|grad_fn|requires_grad|size|shape)=(?:\([^)]*\)|[^,)]*)
     |[\w.]+\(
+    |^\ *\[[0-9]+\](?=\ +[^\s\[])  # where R begins a line
     |(?P<bare>[^\s,()\[\]]+)""",
-    re.VERBOSE,
+    re.VERBOSE | re.MULTILINE,
 )
 
 

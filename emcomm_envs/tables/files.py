@@ -40,7 +40,10 @@ def as_table(source: Any, layout: Layout) -> pd.DataFrame:
             raise ValueError(f"{path} is damaged or is not a {kind} file: {error}") from None
     from bs4 import UnicodeDammit  # it tries these in order, and never takes UTF-8 for another
 
-    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+    decoded = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"])
+    text = decoded.unicode_markup or ""
+    if decoded.contains_replacement_characters and text:
+        raise ValueError(f"{path} is not UTF-8, UTF-16 or Windows-1252 text: save it as UTF-8")
     if "json" in kind or (not kind and text.lstrip().startswith(("[", "{"))):
         return _json(text, layout)
     return under_header(_delimited(text, layout), layout)
@@ -118,9 +121,11 @@ def _json(text: str, layout: Layout) -> pd.DataFrame:
     """Records or bare arrays, each on a line of its own or all in one array."""
     try:
         whole = json.loads(text)
-    except (json.JSONDecodeError, RecursionError):
+    except (json.JSONDecodeError, RecursionError) as fault:
+        if "Extra data" not in str(fault):
+            raise ValueError(f"the file is not JSON: {fault}") from None
         records: dict[int, Any] = {}
-        for number, line in enumerate(text.split("\n"), 1):
+        for number, line in enumerate(io.StringIO(text, newline=None), 1):
             try:
                 records |= {number: json.loads(line)} if line.strip() else {}
             except (json.JSONDecodeError, RecursionError) as error:
@@ -169,7 +174,7 @@ def _arrays(path: Path, message: str | None) -> pd.DataFrame:
         values = np.char.decode(values) if values.dtype.kind == "S" else values
         if message and name.casefold() in (message.casefold(), f"{message.casefold()}s"):
             name, values = message, _as_symbols(values, name)
-        columns[name] = values if values.ndim == 1 else values.reshape(len(values), -1).tolist()
+        columns[name] = values if values.ndim == 1 else [x.ravel().tolist() for x in values]
     table = pd.DataFrame(columns)
     return table.set_axis(table.index + 1)
 

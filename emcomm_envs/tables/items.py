@@ -13,6 +13,7 @@ from emcomm_envs.tables.columns import find_column, find_columns, require_single
 from emcomm_envs.tables.files import as_table
 from emcomm_envs.tables.headers import Layout
 
+_SUMMARIES = ("total", "totals", "sum", "mean", "average")
 _PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".bmp", ".webp", ".tif", ".tiff")
 
 
@@ -45,6 +46,13 @@ def read_items(
         values = parse_attribute(table[name], case, name in texts, strict)
         if values.shape[1] > 1:
             raise ValueError(f"{name!r} holds lists: give each attribute a column, or pass --text")
+        last = values[-1, 0]
+        summary = str(last).casefold() in _SUMMARIES and (values == last).sum() == 1
+        if strict and summary and name not in texts:
+            raise ValueError(
+                f"line {table.index[-1]} looks like a summary of the rows above: remove it, or "
+                f"pass --text {name} if {last!r} is a category"
+            )
         if meanings is None:
             if str(values[0, 0]).lower().endswith(_PICTURES):
                 raise ValueError(f"{name!r} holds picture files: pass it as --images")

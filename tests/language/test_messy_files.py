@@ -49,6 +49,7 @@ PRINTERS = {
     "tensor with a gradient": lambda m: str(torch.tensor(m, dtype=float, requires_grad=True) * 1),
     "tensor on a GPU": lambda m: f"tensor({m}, device='cuda:0')",
     "R": lambda m: f"c({', '.join(map(str, m))})",
+    "R's console": lambda m: f"[1] {' '.join(map(str, m[:2]))}\n [3] {' '.join(map(str, m[2:]))}",
     "commas": lambda m: ",".join(map(str, m)),
     "floats": lambda m: " ".join(str(float(x)) for x in m),
 }
@@ -96,6 +97,7 @@ def test_damage_and_gaps_are_never_messages(load, cell, cause, symbols):
         (str(np.eye(2, dtype=int)), "matrix"),
         (str(torch.eye(2)), "matrix"),
         ("[[0, 1], [1, 0]]", "matrix"),
+        (str(pd.Series([1, 2])), "pandas Series"),
         ("[0.2, 0.8]", "no symbol"),
         ("[1. nan]", "no symbol"),
     ],
@@ -165,6 +167,9 @@ def test_arrays_are_arg_maxed_only_if_one_hot(tmp_path):
         assert (corpus.messages, corpus.meanings.tolist()) == (SAID, ITEMS)
     np.savez(file, messages=np.stack([padded, padded], axis=1))
     with pytest.raises(ValueError, match="not one-hot"):
+        Corpus.load(file)
+    np.savez(file, messages=np.eye(9))
+    with pytest.raises(ValueError, match="looks one-hot"):
         Corpus.load(file)
     with pytest.raises(ValueError, match="look one-hot"):
         Corpus.load(pd.get_dummies(table(), columns=["a", "b"]))

@@ -119,6 +119,7 @@ def test_a_table_as_people_save_it_is_the_same_world(tmp_path, text):
     [
         ("Animals, 2024\nkind,size\n" + BODY, "line 2 could be the header"),
         (BODY, "no header"),
+        ("kind,size\n" + BODY + "Total,40.5\n", "line 11 looks like a summary"),
         ("kind,size,note\n" + BODY.replace("\n", ",ok\n"), "the same in every row"),
         ("kind,size\nCat,2\n" + BODY, "both 'Cat' and 'cat'"),
         ("kind,size\n" + BODY + "cat,\n", "line 11 has no value"),

@@ -112,7 +112,8 @@ _OPEN_CHOICES: dict[str, dict[str, Any]] = {
     "greedy listeners": {"listener_answers": "greedy"},
     "standardised listeners": {"listener_advantage": "standardised"},
     "group cross entropy": {"group_cross_entropy": True},
-    "raw advantage": {"advantage": "raw", "entropy_weight": 0.25},
+    "standardised speaker": {"advantage": "standardised"},
+    "no appended symbol": {"appended_symbol": False, "entropy_weight": 0.5 * 5 / 6},
 }
 
 STUDIES = [
