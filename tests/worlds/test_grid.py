@@ -129,9 +129,9 @@ def test_a_users_folder_of_any_size_and_mode(tmp_path):
         ("clear.png", "RGBA", (17, 40), (0, 0, 0, 0), "black"),
         ("deep.png", "I;16", (90, 90), 65535, 16000),
     ]:
-        image = Image.new(mode, size, ground)
+        image = Image.new(mode.removesuffix(";16"), size, ground)  # old Pillows cannot draw on it
         ImageDraw.Draw(image).ellipse((2, 2, size[0] - 2, size[1] - 2), ink)
-        image.save(tmp_path / name, "png")
+        image.convert(mode).save(tmp_path / name, "png")
     (tmp_path / "notes.txt").write_text("not a shape")
     world = GridWorld(tmp_path)
     assert world.shape_names == ["clear", "deep", "red-disc"]
