@@ -49,8 +49,8 @@ def parse_messages(
             cells.values[i] = str(int(cell))
         elif not isinstance(cell, str | tuple):
             cells.refuse(i, "which is no message. If a spreadsheet changed it, format it as text")
+    cells.require_undamaged(as_text)
     if not as_text:
-        cells.require_undamaged()
         if (found := cells.first_text(_CONVERTED.fullmatch)) is not None:
             cells.refuse(
                 found,
@@ -62,7 +62,7 @@ def parse_messages(
     split = _splitter(cells, symbols, separator)
     if case is None:
         cells.require_one_case(str.casefold)
-    said = as_messages([_checked(cells, i, split) for i in range(len(cells.values))])
+    said = as_messages([_checked(cells, i, split, as_text) for i in range(len(cells.values))])
     hot = said.codes.shape[1] > 2 and set(said.symbols.tolist()) == {0, 1} and symbols is None
     if hot and said.lengths.min() > 2 and all(sum(row) == 1 for row in said.tolist()):
         cells.refuse(
@@ -71,13 +71,13 @@ def parse_messages(
     return _respelt(said, case == "ignore").take(cells.index)
 
 
-def _checked(cells: Cells, i: int, split: Split) -> Sequence[Any]:
+def _checked(cells: Cells, i: int, split: Split, as_text: bool) -> Sequence[Any]:
     cell = cells.values[i]
     symbols = split(cell) if isinstance(cell, str) and cell else cell
     if isinstance(symbols, Nested):
         cells.refuse(i, "which is a matrix: save symbols, such as its argmax(-1)")
-    if isinstance(symbols, tuple) and not set(map(type, symbols)) <= {int}:
-        if "..." in symbols and "'...'" not in cell and '"..."' not in cell:
+    if isinstance(symbols, tuple) and not as_text and not set(map(type, symbols)) <= {int}:
+        if "..." in symbols:
             cells.refuse(i, "which was shortened when it was printed: save the whole messages")
         numeric = any(isinstance(x, int | float) for x in symbols)
         for x in symbols:

@@ -37,8 +37,7 @@ def parse_attribute(
             "or name the other columns with --meanings"
         )
     doubtful = strict and not as_text
-    if doubtful or cells.first(lambda cell: cell == "#MISSING") is not None:
-        cells.require_undamaged()
+    cells.require_undamaged(as_written=not doubtful)
     arrays = any(isinstance(cell, tuple) for cell in cells.values)
     if arrays or (doubtful and all(map(is_printed, cells.values))):
         return _lists(cells, [listed(x) if is_printed(x) else (x,) for x in cells.values])

@@ -53,12 +53,12 @@ class Cells:
         shown = repr(self.values[i])[:100]
         raise ValueError(f"line {self.line(i)} has {shown} in {self.name!r}, {why}")
 
-    def require_undamaged(self) -> None:
+    def require_undamaged(self, as_written: bool) -> None:
         if (i := self.first(lambda cell: cell == LOST)) is not None:
             raise ValueError(
                 f"line {self.line(i)} has no cell for {self.name!r}: restore it, or remove the row"
             )
-        if (i := self.first_text(ERROR_CODE.fullmatch)) is not None:
+        if not as_written and (i := self.first_text(ERROR_CODE.fullmatch)) is not None:
             self.refuse(
                 i,
                 "which is a spreadsheet's error or a formula with no saved value: correct it and "

@@ -122,7 +122,7 @@ words = st.sampled_from(["=1+1", "a b", "007", "7", "NA", 'x,"y', "'q", "Red", "
 
 @given(
     st.lists(st.tuples(words, st.integers(-3, 3)), min_size=1, max_size=12),
-    st.sampled_from([st.integers(0, 30), words]),
+    st.sampled_from([st.integers(0, 30), words, st.sampled_from([0.5, 1.5, "...", "#N/A"])]),
     st.data(),
 )
 def test_a_saved_corpus_comes_back_whole(tmp_path_factory, rows, symbols, data):

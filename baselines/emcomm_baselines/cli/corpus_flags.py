@@ -9,7 +9,8 @@ import tyro
 
 from emcomm_baselines.runs import RunFolder
 from emcomm_envs import Corpus
-from emcomm_envs.language.reading import ReadOptions, read_groups
+from emcomm_envs.language.read_options import ReadOptions
+from emcomm_envs.language.reading import read_groups
 from emcomm_envs.language.scorecard import ScoreOptions
 
 
