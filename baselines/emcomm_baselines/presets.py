@@ -6,9 +6,13 @@ from typing import Any
 from emcomm_baselines.config import TrainConfig
 from emcomm_envs import checks
 
-# The paper has γ = 1 and λ = 0, where a listener learns only from 1 lucky round in 4,096.
+# The paper has λ = 0, where a listener learns only from 1 lucky round in 4,096.
 _PIXELS = TrainConfig(
-    cnn="one-to-many", entropy_weight=0.7, cross_entropy_weight=1.0, precision="tf32"
+    cnn="one-to-many",
+    entropy_weight=1.0,
+    cross_entropy_weight=1.0,
+    advantage="standardised",
+    precision="tf32",
 )
 
 PRESETS = {
