@@ -249,7 +249,7 @@ def test_a_refused_submission_is_a_plain_error(tmp_path, capsys):
 @pytest.mark.slurm
 def test_a_job_at_its_time_limit_is_requeued_and_resumes(tmp_path):
     """The signal that Slurm sends before the limit is sent here, so as not to wait for it."""
-    (tmp_path / "mine.toml").write_text(TOML.replace("150", "3000\nepochs = 3000"))
+    (tmp_path / "mine.toml").write_text(TOML)
     study = replace(Study.from_toml(tmp_path / "mine.toml"), conditions={"apart": {}})
 
     def signal_once():
