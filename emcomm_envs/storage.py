@@ -3,7 +3,7 @@
 import json
 import math
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -50,7 +50,9 @@ def parse_json(text: str | bytes, source: object) -> Any:
         raise ValueError(f"{source} is damaged: {error}") from None
 
 
-def parse_versioned(text: str | bytes, source: object, newest: int) -> dict[str, Any]:
+def parse_versioned(
+    text: str | bytes, source: object, newest: int, needed: Iterable[str] = ()
+) -> dict[str, Any]:
     """A JSON object that this release knows how to read."""
     stored = parse_json(text, source)
     if not isinstance(stored, dict) or not isinstance(stored.get("format_version"), int):
@@ -60,4 +62,6 @@ def parse_versioned(text: str | bytes, source: object, newest: int) -> dict[str,
             f"{source} has format version {stored['format_version']} and this release reads up "
             f"to {newest}: upgrade emcomm-envs"
         )
+    if missing := [key for key in needed if key not in stored]:
+        raise ValueError(f"{source} is damaged: it has no {', '.join(missing)}")
     return stored

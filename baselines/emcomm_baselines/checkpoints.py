@@ -44,6 +44,6 @@ class Checkpoint:
                 tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
         except safetensors.SafetensorError as error:
             raise ValueError(f"{path} is damaged or is not a checkpoint: {error}") from None
-        about = parse_versioned(text, path, FORMAT_VERSION)
+        about = parse_versioned(text, path, FORMAT_VERSION, ("architecture", "step", "seconds"))
         design = Architecture(**about["architecture"])
         return Checkpoint(tensors, design, about["step"], about["seconds"])

@@ -26,6 +26,7 @@ from emcomm_envs.tables.headers import Layout
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
+_OF_THE_WORLD = ("vocab_size", "world", "world_options", "split")
 _OTHER_WAYS = (
     "For any other layout, use Corpus.load(DataFrame), or Corpus.from_egg for an EGG Interaction."
 )
@@ -70,7 +71,7 @@ def read_groups(source: Source, by: Sequence[str], **given: Any) -> dict[tuple[A
         columns = parse_meanings(table, names, options, periods)
     details: dict[str, Any] = {"attribute_names": list(columns), "eos": eos, "circular": periods}
     if saved and list(columns) == saved["attribute_names"]:
-        details |= {key: saved[key] for key in ("vocab_size", "world", "world_options", "split")}
+        details |= {key: saved[key] for key in _OF_THE_WORLD}
         details["eos"] = saved["eos"] if eos is None else eos
     if counts:
         details["frequencies"] = parse_attribute(table[counts[0]], "keep")[:, 0]
@@ -88,7 +89,8 @@ def _saved_details(source: Source, table: pd.DataFrame) -> dict[str, Any]:
     """From beside a file that we wrote, as long as it has the columns that we wrote."""
     if isinstance(source, pd.DataFrame) or not (beside := details_path(Path(source))).is_file():
         return {}
-    saved = parse_versioned(beside.read_bytes(), beside, FORMAT_VERSION)
+    needed = ("attribute_names", "text_attributes", "eos", *_OF_THE_WORLD)
+    saved = parse_versioned(beside.read_bytes(), beside, FORMAT_VERSION, needed)
     written = [*map(as_text, saved["attribute_names"]), "message", saved.get("frequency")]
     return saved if set(table) >= set(filter(None, written)) else {}
 

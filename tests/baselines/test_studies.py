@@ -211,14 +211,15 @@ def test_diverged_runs_are_failures_every_time(tmp_path, capsys):
 
 
 def test_workers_keep_the_users_threads_and_end_with_the_study(tmp_path):
-    (tmp_path / "mine.toml").write_text(TOML.replace("150", "100_000\nepochs = 100_000"))
+    endless = TOML.replace("150", "100_000\nepochs = 100_000")
+    (tmp_path / "mine.toml").write_text(endless.replace("impossible = { group_size = 3 }", ""))
     command = [sys.executable, "-m", "emcomm_baselines.cli", "study", tmp_path / "mine.toml"]
     environment = os.environ | {"OMP_NUM_THREADS": "3"}
     with subprocess.Popen([*command, "--out", tmp_path, "--workers", "2"], env=environment) as one:
         while not list(tmp_path.glob("runs/*/*/metrics.jsonl")) and one.poll() is None:
             time.sleep(0.05)
         workers = psutil.Process(one.pid).children()
-        threads = {worker.environ().get("OMP_NUM_THREADS", "3") for worker in workers}
+        threads = {worker.environ()["OMP_NUM_THREADS"] for worker in workers}
         one.terminate()
     assert threads == {"3"}
     with FileLock(next(tmp_path.glob("runs/*/*/metrics.jsonl")).with_name(".lock"), timeout=20):

@@ -31,7 +31,7 @@ class Input(NamedTuple):
 
 
 class Lookup(NamedTuple):
-    """The same as rows of a short table, which compiled gates read in place."""
+    """The same as rows of a short table, which fused gates read in place."""
 
     symbols: Tensor
     table: Tensor
@@ -47,8 +47,8 @@ def fusing(on: bool) -> Iterator[None]:
         _FUSING.reset(token)
 
 
-def compiled_for(activations: int) -> bool:
-    return torch.compiler.is_compiling() or (_FUSING.get() and activations >= LARGE)
+def fuses(activations: int) -> bool:
+    return not torch.compiler.is_compiling() and _FUSING.get() and activations >= LARGE
 
 
 def inherited(recurrent: Tensor, state: Tensor, parents: Tensor | None) -> tuple[Tensor, ...]:
@@ -73,13 +73,12 @@ def lstm_step(symbol: Input, recurrent: Tensor, state: Tensor, parents: Tensor |
 def gru_step(
     symbol: Input | Lookup, recurrent: Tensor, state: Tensor, parents: Tensor | None
 ) -> Tensor:
-    if isinstance(symbol, Lookup) and eager_on_cpu(state):
+    if isinstance(symbol, Lookup):
         return _FusedGates.apply(*symbol, recurrent, for_products(state), parents)
     recurrent, state = inherited(recurrent, state, parents)
     if eager_on_cpu(state):
         return _InPlaceGates.apply(*map(for_products, (*symbol, recurrent, state)))
-    given = _LookedUp.apply(*symbol) if isinstance(symbol, Lookup) else product(*symbol)
-    return _gru(*given.chunk(3, dim=-1), *recurrent.chunk(3, dim=-1), state)
+    return _gru(*product(*symbol).chunk(3, dim=-1), *recurrent.chunk(3, dim=-1), state)
 
 
 def _gru(*terms: Tensor) -> Tensor:
@@ -89,23 +88,6 @@ def _gru(*terms: Tensor) -> Tensor:
     fused = state.is_cpu and torch.compiler.is_compiling()
     candidate = 2 * torch.sigmoid(2 * candidate) - 1 if fused else candidate.tanh()
     return candidate + torch.sigmoid(update_in + update) * (state - candidate)
-
-
-def _sums_by_symbol(symbols: Tensor, size: int, grad: Tensor) -> Tensor:
-    """A product with one-hot rows is faster than adding so many rows into so few."""
-    return one_hot(symbols, size).to(grad.dtype).mT @ grad
-
-
-class _LookedUp(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, symbols: Tensor, table: Tensor) -> Tensor:
-        ctx.save_for_backward(symbols)
-        ctx.size = table.shape[1]
-        return take_rows(table, symbols)
-
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[None, Tensor]:
-        return None, _sums_by_symbol(ctx.saved_tensors[0], ctx.size, grad)
 
 
 def _terms(
@@ -143,9 +125,8 @@ class _FusedGates(torch.autograd.Function):
         symbols, table, _, state, parents = inputs
         new_in, recurrent, grad_state = _compiled(_backward)(grad.contiguous(), *inputs)
         # The input's gradient is the recurrent term's, but for the last gate.
-        grad_table, last = (
-            _sums_by_symbol(symbols, table.shape[1], x) for x in (recurrent, new_in)
-        )
+        hot = one_hot(symbols, table.shape[1]).to(new_in.dtype).mT
+        grad_table, last = hot @ recurrent, hot @ new_in
         grad_table[..., -state.shape[-1] :] = last
         if parents is not None:
             recurrent, grad_state = (

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from emcomm_baselines.agents.gates import Input, Lookup, compiled_for, gru_step, lstm_step
+from emcomm_baselines.agents.gates import Input, Lookup, fuses, gru_step, lstm_step
 from emcomm_baselines.agents.stacked import (
     Fill,
     Linear,
@@ -91,7 +91,7 @@ class Cell:
         return Input(weight.new_ones((len(weight), rows, 1)), weight)
 
     def _looks_up(self, rows: int) -> bool:
-        return not self._has_memory and compiled_for(rows * self.width)
+        return not self._has_memory and fuses(rows * self.width)
 
     def state_of(self, output: Tensor) -> Tensor:
         """With an empty memory."""

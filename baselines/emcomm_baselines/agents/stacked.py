@@ -104,6 +104,7 @@ def product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     if (
         eager_on_cpu(x)
         and _HAS_ONEDNN
+        and x.dtype != torch.float64
         and x.shape[1] * x.shape[2] * weight.shape[2] >= _ONEDNN_MIN_WORK
     ):
         return _OneDnnProduct.apply(

@@ -56,7 +56,11 @@ class CorpusFlags(ScoreOptions, ReadOptions):
         run, first = RunFolder(self.source), next(iter(groups.values()))
         unweighted = first.frequencies is None and first.world and run.config_file.is_file()
         if unweighted and run.config().zipf:  # a corpus in format 1 has no frequencies
-            game = run.finished_game()
+            try:
+                game = run.finished_game()
+            except (ValueError, OSError) as error:
+                warn(f"every item counts once, as its frequency is unknown: {error}", stacklevel=1)
+                return groups
             return {key: corpus.weighted_by(game) for key, corpus in groups.items()}
         return groups
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from emcomm_baselines.agents.architecture import Architecture
-from emcomm_baselines.agents.gates import LARGE, compiled_for
+from emcomm_baselines.agents.gates import LARGE, fuses
 from emcomm_baselines.agents.listener import Listener
 from emcomm_baselines.agents.speaker import Choose, build_speaker
 from emcomm_baselines.agents.stacked import copy_by_copy, eager_on_cpu, for_products, initialise
@@ -131,7 +131,7 @@ class Team(nn.Module):
         units = heard.shape[1] * self.design.listener_hidden_size
         pixels = "image" in self.design.shapes_seen(by_listener=True)
         if len(inputs[0]) > 1 and eager_on_cpu(heard) and (units >= LARGE or pixels):
-            kept = 10 if compiled_for(units) else 20  # for each unit, at the paper's size
+            kept = 10 if fuses(units) else 20  # for each unit, at the paper's size
             size = kept * units * for_products(torch.empty(0)).itemsize
             logits = copy_by_copy(self.listeners, *inputs, remembered=_REMEMBERED_BYTES // size)
             return self.by_round(logits.log_softmax(-1))
