@@ -6,7 +6,7 @@ import emcomm_envs
 from benchmarks.envs import parallel_round, rate, vector_round
 from benchmarks.timing import print_table, seconds
 from emcomm_baselines import preset
-from emcomm_baselines.config import MODULES
+from emcomm_baselines.agents.architecture import MODULES
 from emcomm_baselines.training.learner import Learner
 from emcomm_envs.integrations.sb3 import SharedPolicyVecEnv
 

@@ -11,7 +11,7 @@ _NUMPY = (np.ndarray, np.generic)
 
 
 def namespace(array: Array) -> Any:
-    """The array API namespace of `array`."""
+    """NumPy or torch, to suit `array`, with the same names for both: the array API namespace."""
     if isinstance(array, _NUMPY):
         return np
     import array_api_compat.torch
@@ -21,6 +21,18 @@ def namespace(array: Array) -> Any:
 
 def arange(count: int, like: Array) -> Array:
     return namespace(like).arange(count, device=like.device)
+
+
+def on_host(array: Array) -> bool:
+    """Whether reading its values costs nothing."""
+    return isinstance(array, _NUMPY) or (
+        array.is_cpu and not namespace(array).compiler.is_compiling()
+    )
+
+
+def as_float(array: Array) -> Array:
+    """Float32."""
+    return array.astype(np.float32) if isinstance(array, _NUMPY) else array.float()
 
 
 def to_numpy(values: Any) -> np.ndarray:

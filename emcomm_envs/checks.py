@@ -7,16 +7,27 @@ from numbers import Integral, Real
 from typing import Any
 
 
+class NoEffect(ValueError):
+    """An option was set that cannot change anything, so a sweep over it would mislead."""
+
+    def __init__(self, name: str, when: str) -> None:
+        super().__init__(name, when)
+        self.name = name
+
+    def __str__(self) -> str:
+        return " has no effect ".join(self.args)
+
+
 def plain(value: Any) -> Any:
     """With lists for tuples and arrays, and Python's numbers for NumPy's."""
     if isinstance(value, list | tuple | range):
         return [item if type(item) is float else plain(item) for item in value]
     if isinstance(value, dict):
         return {name: plain(item) for name, item in value.items()}
-    return value.tolist() if hasattr(value, "tolist") else value
+    return value.tolist() if hasattr(value, "tolist") and not callable(value) else value
 
 
-def whole_number(name: str, value: Any, least: int = 1, most: int | None = None) -> int:
+def whole_number(name: str, value: Any, least: float = 1, most: float | None = None) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral):
         raise ValueError(f"{name} must be a whole number, not {value!r}")
     number = int(value)
@@ -47,10 +58,19 @@ def one_of(name: str, value: Any, choices: Collection[str]) -> str:
     return value
 
 
+class UnknownOption(TypeError):
+    def __init__(self, name: str, known: Collection[str]) -> None:
+        super().__init__(name, list(known))
+        self.name, self.known = self.args
+
+    def __str__(self) -> str:
+        return f"unknown option {self.name!r}{_hint(self.name, self.known)}"
+
+
 def known_options(given: Iterable[str], known: Collection[str]) -> None:
     for name in given:
         if name not in known:
-            raise TypeError(f"unknown option {name!r}{_hint(name, known)}")
+            raise UnknownOption(name, known)
 
 
 def _hint(word: str, choices: Collection[str]) -> str:

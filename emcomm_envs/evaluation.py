@@ -11,10 +11,11 @@ from emcomm_envs import checks
 from emcomm_envs.envs import stream
 from emcomm_envs.envs.observations import Policy
 from emcomm_envs.envs.registration import game_env_of
-from emcomm_envs.game.round import MAX_SURVEYED
+from emcomm_envs.envs.vector import VectorGameEnv
 from emcomm_envs.language.corpus import Corpus
 from emcomm_envs.language.recorder import Recorder
 from emcomm_envs.language.rounds import Rounds, language_scores
+from emcomm_envs.worlds.splits import MAX_SURVEYED
 
 Policies = Policy | Sequence[Policy] | Mapping[str, Policy]
 """One policy for every agent of a role, a list, or a dict by name."""
@@ -23,7 +24,7 @@ Policies = Policy | Sequence[Policy] | Mapping[str, Policy]
 @dataclass(frozen=True)
 class Evaluation:
     success: float
-    """The listeners' mean reward, by their weights, which depends on groups."""
+    """How often a listener's group is right, by the listeners' weights."""
     accuracy: float
     """The listeners' mean accuracy, which does not."""
     full_interest_accuracy: float
@@ -37,6 +38,8 @@ class Evaluation:
     corpora: list[Corpus]
     """Each speaker's language."""
     rounds: Rounds
+    reward: float
+    """The listeners' mean reward, by their weights. By default it equals `success`."""
 
     @property
     def corpus(self) -> Corpus:
@@ -66,6 +69,7 @@ def evaluate(
     split of more than `max_items` is sampled, and `seed` decides whatever else chance does.
     Recorders see none of this, and the env's own rounds go on afterwards where they were.
     """
+    env = env.single if isinstance(env, VectorGameEnv) else env
     inner = game_env_of(env)
     game = inner.game.for_evaluation(split)
     policies = _by_name(speaker, inner.speakers) | _by_name(listeners, inner.listeners)

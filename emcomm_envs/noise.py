@@ -3,15 +3,16 @@
 There is no generator state, so any round can be dealt alone, in any block, on any device.
 """
 
+import math
 from typing import Any
 
 import numpy as np
 
-from emcomm_envs.arrays import Array, Table
+from emcomm_envs.arrays import Array, Table, namespace
 
 # What a draw is for. Changing a number changes every seeded result.
 TARGET, GROUPS, CANDIDATES, SPLIT, ARRANGEMENT, SPEAKER, LISTENERS, WEIGHTS = range(1, 9)
-SOURCES, CHANNEL, SUBSTITUTION, ERASURE, PERMUTATION, RANK = range(9, 15)
+SOURCES, CHANNEL, SUBSTITUTION, ERASURE, PERMUTATION, RANK, OWN_CHANNEL = range(9, 16)
 
 # SplitMix64's constants, as signed integers because torch has no unsigned 64-bit arithmetic.
 _STRIDE = 0x9E3779B97F4A7C15 - 2**64
@@ -48,6 +49,13 @@ def integers(keys: Array, purpose: int, count: int) -> Array:
 def fractions(keys: Array, purpose: int, count: int) -> Array:
     """As `integers`, to be compared with `thresholds`, which is exact on every back end."""
     return integers(keys, purpose, count) >> 10
+
+
+def uniform(keys: Array, purpose: int, shape: tuple[int, ...]) -> Array:
+    """Float32 strictly between 0 and 1, with `shape` after the axes of the keys."""
+    xp = namespace(keys)
+    bits = integers(keys, purpose, math.prod(shape)) >> 40
+    return ((xp.astype(bits, xp.float32) + 0.5) * 2.0**-23).reshape((*keys.shape, *shape))
 
 
 def thresholds(chances: Any) -> np.ndarray:

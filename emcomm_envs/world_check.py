@@ -11,12 +11,12 @@ import numpy as np
 from emcomm_envs import checks
 from emcomm_envs.arrays import row_ids, to_numpy
 from emcomm_envs.envs.registration import parallel_env
-from emcomm_envs.game.options import GAME_OPTIONS
-from emcomm_envs.worlds import WORLDS, World, make_world
-from emcomm_envs.worlds.splits import ListedSplit, Split
+from emcomm_envs.game import GameOptions
+from emcomm_envs.worlds import WORLDS, World, label_of, make_world
+from emcomm_envs.worlds.splits import ListedSplit, sample_of, shared_rows
 from emcomm_envs.worlds.views import View
 
-_SAMPLE, _SHOWN_BYTES = 20_000, 2**26
+_SHOWN_BYTES = 2**26
 _PARTS = {"vector": {"vector"}, "image": {"image"}, "graph": {"nodes", "node_mask", "adjacency"}}
 
 Problems = Iterator[str]
@@ -58,9 +58,7 @@ def _fields(world: World) -> Problems:
     if unset:
         yield f"it needs {', '.join(unset)}: set them, or call super().__init__()"
         return
-    built_in = WORLDS.get(world.name, World)
-    if not isinstance(world, built_in):
-        yield f"the name {world.name!r} belongs to a built-in world"
+    built_in = WORLDS.get(label_of(world), World)
     for method in ("scripts", "comparable"):
         if getattr(world, method) is not getattr(built_in, method):
             yield f"{method}() would be ignored, as a corpus is scored without its world's class"
@@ -70,18 +68,8 @@ def _fields(world: World) -> Problems:
         checks.whole_number(f"the number of values of {name!r}", size)
     if "vector" not in world.views:
         yield "it needs a 'vector' view, such as OneHotView(attributes.values())"
-    checks.known_options(world.defaults, GAME_OPTIONS)
+    GameOptions.in_world(world, {})
     json.dumps(dict(world.options))
-
-
-def _items(split: Split) -> np.ndarray:
-    return split.items.host if isinstance(split, ListedSplit) else split.rows(split.survey(_SAMPLE))
-
-
-def _shared(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Which rows of `second` are in `first` too."""
-    ids = row_ids(np.concatenate([first, second]))
-    return np.isin(ids[len(first) :], ids[: len(first)])
 
 
 def _splits(world: World) -> Problems:
@@ -90,7 +78,7 @@ def _splits(world: World) -> Problems:
         if not world.split(name).size:
             yield f"the {name} split is empty"
             return
-        rows = items[name] = _items(world.split(name))
+        rows = items[name] = sample_of(world.split(name))
         if rows.ndim != 2 or rows.shape[1] != len(sizes):
             yield f"the {name} split's items have shape {rows.shape}, not [item, {len(sizes)}]"
             return
@@ -101,19 +89,19 @@ def _splits(world: World) -> Problems:
             return
         if row_ids(rows).max() + 1 < len(rows):
             yield f"the {name} split lists an item twice"
-        if not np.array_equal(rows, _items(world.split(name))):
+        if not np.array_equal(rows, sample_of(world.split(name))):
             yield f"the {name} split is different each time: it must follow from a seed"
-    if (leaked := _shared(items["train"], items["test"])).any():
+    if (leaked := shared_rows(items["train"], items["test"])).any():
         example = items["test"][leaked][0]
         yield f"{leaked.sum()} test items are in the train split too, such as {example}"
     if isinstance(world.split("all"), ListedSplit):
         for name in ("train", "test"):
-            if not _shared(items["all"], items[name]).all():
+            if not shared_rows(items["all"], items[name]).all():
                 yield f"the 'all' split lacks items of the {name} split"
 
 
 def _views(world: World) -> Problems:
-    train, test = (_items(world.split(name)) for name in ("train", "test"))
+    train, test = (sample_of(world.split(name)) for name in ("train", "test"))
     for name, view in world.views.items():
         yield from (f"the {name!r} view {x}" for x in _guarded("fails", _view, view, train, test))
 

@@ -1,42 +1,49 @@
-"""Reference baselines for emcomm-envs. Only what trains or loads agents imports torch."""
+"""Reference baselines for emcomm-envs. Names are imported on first use, because torch is slow."""
 
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from emcomm_baselines.config import TrainConfig
-from emcomm_baselines.presets import PRESETS, preset
-from emcomm_baselines.runs import RunFolder
-
 if TYPE_CHECKING:
-    from emcomm_baselines.crossplay import cross_play
-    from emcomm_baselines.policies import load_listener, load_listeners, load_speaker, load_speakers
-    from emcomm_baselines.training.loop import DivergedError, train, train_seeds, train_together
+    from emcomm_baselines.config import TrainConfig as TrainConfig
+    from emcomm_baselines.crossplay import cross_play as cross_play
+    from emcomm_baselines.estimators import Estimator as Estimator
+    from emcomm_baselines.estimators import Gumbel as Gumbel
+    from emcomm_baselines.estimators import Played as Played
+    from emcomm_baselines.estimators import Reinforce as Reinforce
+    from emcomm_baselines.policies import load_listener as load_listener
+    from emcomm_baselines.policies import load_listeners as load_listeners
+    from emcomm_baselines.policies import load_speaker as load_speaker
+    from emcomm_baselines.policies import load_speakers as load_speakers
+    from emcomm_baselines.presets import PRESETS as PRESETS
+    from emcomm_baselines.presets import preset as preset
+    from emcomm_baselines.runs import RunFolder as RunFolder
+    from emcomm_baselines.training.loop import DivergedError as DivergedError
+    from emcomm_baselines.training.loop import train as train
+    from emcomm_baselines.training.loop import train_seeds as train_seeds
+    from emcomm_baselines.training.loop import train_together as train_together
+    from emcomm_baselines.training.optimiser import Optimiser as Optimiser
 
-__all__ = [
-    "PRESETS",
-    "DivergedError",
-    "RunFolder",
-    "TrainConfig",
-    "cross_play",
-    "load_listener",
-    "load_listeners",
-    "load_speaker",
-    "load_speakers",
-    "preset",
-    "train",
-    "train_seeds",
-    "train_together",
-]
+_NAMES = {
+    "config": ("TrainConfig",),
+    "crossplay": ("cross_play",),
+    "estimators": ("Estimator", "Gumbel", "Played", "Reinforce"),
+    "policies": ("load_listener", "load_listeners", "load_speaker", "load_speakers"),
+    "presets": ("PRESETS", "preset"),
+    "runs": ("RunFolder",),
+    "training.loop": ("DivergedError", "train", "train_seeds", "train_together"),
+    "training.optimiser": ("Optimiser",),
+}
+_MODULES = {name: module for module, names in _NAMES.items() for name in names}
+__all__ = list(_MODULES)
 
 _EXTRA = ("torch", "safetensors", "tensorboard", "filelock")
 
 
 def __getattr__(name: str) -> Any:
-    if name not in __all__:
+    if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = {"load": "policies", "cross": "crossplay"}.get(name.partition("_")[0], "training.loop")
     try:
-        return getattr(importlib.import_module(f"{__name__}.{module}"), name)
+        return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
     except ModuleNotFoundError as error:
         if error.name not in _EXTRA:
             raise

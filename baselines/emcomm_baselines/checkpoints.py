@@ -11,8 +11,9 @@ from emcomm_baselines.agents.architecture import Architecture
 from emcomm_baselines.supplied import stored_name
 from emcomm_envs.storage import parse_versioned, to_json, write_atomically
 
-FORMAT_VERSION = 2
-"""Version 1 is the same, without `appended_symbol` in its architecture."""
+FORMAT_VERSION = 3
+_RENAMED = {f"estimator.{x}_advantage": f"estimator.{x}_baseline" for x in ("speaker", "listener")}
+"""Since version 2. Architectures of earlier versions lack fields whose defaults suit them."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,11 @@ class Checkpoint:
     step: int
     """With the seed, this is the whole random state."""
     seconds: float
+
+    @property
+    def has_last_weights(self) -> bool:
+        """Of a finished run. Up to version 2, one with validation items kept only its best."""
+        return "best.score" not in self.tensors or "last.best.score" in self.tensors
 
     def save(self, path: Path) -> None:
         about = {
@@ -45,5 +51,7 @@ class Checkpoint:
         except safetensors.SafetensorError as error:
             raise ValueError(f"{path} is damaged or is not a checkpoint: {error}") from None
         about = parse_versioned(text, path, FORMAT_VERSION, ("architecture", "step", "seconds"))
+        for old, new in _RENAMED.items() if about["format_version"] < 3 else ():
+            tensors = {name.replace(old, new): tensor for name, tensor in tensors.items()}
         design = Architecture(**about["architecture"])
         return Checkpoint(tensors, design, about["step"], about["seconds"])

@@ -1,6 +1,5 @@
 """Every speaker of some runs with every listener of them, although most never met."""
 
-import hashlib
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -12,8 +11,9 @@ import pandas as pd
 from emcomm_baselines.policies import load_listeners, load_speakers
 from emcomm_baselines.runs import RunFolder
 from emcomm_envs import Game, checks
+from emcomm_envs.contents import digest_of
 from emcomm_envs.envs.observations import Observer, copy_of
-from emcomm_envs.game.round import MAX_SURVEYED
+from emcomm_envs.worlds.splits import MAX_SURVEYED
 
 _BLOCK_BYTES = 2**24
 
@@ -67,10 +67,7 @@ def cross_play(
 
 
 def _contents(path: Path) -> str:
-    if not path.is_file():
-        return str(path)
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return digest_of([path]) or str(path)
 
 
 def _taught_by(pupil: RunFolder, run: RunFolder, speaker: int) -> bool:
@@ -102,6 +99,6 @@ def _accuracies(
             observer.write_message(seen, game.hear(deal._replace(sources=None), said))
             answers = [listen(copy_of(seen, np.s_[:, j])) for j, listen in enumerate(listeners)]
             stacked = np.stack(answers, axis=1).reshape(count, len(listeners), -1)
-            right[i] += game.score(deal, stacked).correct.sum(axis=0)
+            right[i] += game.task.correct(stacked, deal.solutions).sum(axis=0)
         done += count
     return right / done

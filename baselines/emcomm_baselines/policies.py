@@ -11,11 +11,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from emcomm_baselines.agents.architecture import Architecture
+from emcomm_baselines.agents.architecture import MODULES, Architecture
 from emcomm_baselines.agents.listener import Listener
 from emcomm_baselines.agents.speaker import build_speaker
 from emcomm_baselines.checkpoints import Checkpoint
-from emcomm_baselines.config import MODULES
 from emcomm_baselines.runs import RunFolder
 from emcomm_baselines.supplied import restored
 from emcomm_envs import checks
@@ -90,9 +89,12 @@ def _load(run: Run, supplied: Iterable[Any], role: str) -> tuple[Architecture, l
         RunFolder(run).checkpoint_file if Path(run).is_dir() else Path(run)
     )
     design, supplied = checkpoint.architecture, list(supplied)
-    design = replace(
-        design, **{name: restored(getattr(design, name), supplied) for name in MODULES}
-    )
+    modules = {name: restored(getattr(design, name), supplied) for name in MODULES}
+    options = {
+        module: {name: restored(value, supplied) for name, value in values.items()}
+        for module, values in design.own_options.items()
+    }
+    design = replace(design, **modules, own_options=options)
     stacks = {
         name.removeprefix(role): tensor.split(1)
         for name, tensor in checkpoint.tensors.items()

@@ -1,13 +1,12 @@
 """Named configurations to start from."""
 
-from dataclasses import fields, replace
 from typing import Any
 
 from emcomm_baselines.config import TrainConfig
 from emcomm_envs import checks
 
 # The paper has λ = 0, where a listener learns only from 1 lucky round in 4,096.
-_PIXELS = TrainConfig(
+_PIXELS = dict(
     cnn="one-to-many",
     entropy_weight=1.0,
     cross_entropy_weight=1.0,
@@ -15,8 +14,8 @@ _PIXELS = TrainConfig(
     precision="tf32",
 )
 
-PRESETS = {
-    "quick": TrainConfig(
+_VALUES: dict[str, dict[str, Any]] = {
+    "quick": dict(
         n_listeners=2,
         group_size=2,
         vocab_size=16,
@@ -29,8 +28,8 @@ PRESETS = {
         baseline="batch",
         epochs=500,
     ),
-    "attributes": TrainConfig(precision="bfloat16"),
-    "grid": TrainConfig(
+    "attributes": dict(precision="bfloat16"),
+    "grid": dict(
         world="grid",
         estimator="gumbel",
         hidden_size=80,
@@ -43,9 +42,9 @@ PRESETS = {
         eval_every=368,
         eval_items=3000,
     ),
-    "scenes": replace(_PIXELS, world="scenes"),
-    "shapes3d": replace(_PIXELS, world="shapes3d"),
-    "features": TrainConfig(
+    "scenes": _PIXELS | {"world": "scenes"},
+    "shapes3d": _PIXELS | {"world": "shapes3d"},
+    "features": dict(
         world="features",
         item_embedding=500,
         shared_candidates=True,
@@ -56,7 +55,7 @@ PRESETS = {
         stop_accuracy=None,
         precision="tf32",
     ),
-    "table": TrainConfig(
+    "table": dict(
         world="table",
         hidden_size=64,
         speaker_embedding=16,
@@ -68,8 +67,14 @@ PRESETS = {
     ),
 }
 
+PRESETS = {name: TrainConfig({}, values) for name, values in _VALUES.items()}
+
 
 def preset(name: str, **changes: Any) -> TrainConfig:
-    """A preset with some of its fields changed."""
-    checks.known_options(changes, [field.name for field in fields(TrainConfig)])
-    return replace(PRESETS[checks.one_of("preset", name, PRESETS)], **changes)
+    """A preset with some of its options changed.
+
+    A default that one of the user's own parts sets wins over the preset's value.
+    """
+    values = _VALUES[checks.one_of("preset", name, PRESETS)]
+    own = {x for part in changes.values() for x in getattr(part, "own_defaults", ())}
+    return TrainConfig(changes, {key: value for key, value in values.items() if key not in own})

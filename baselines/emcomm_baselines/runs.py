@@ -1,47 +1,54 @@
-"""A run's folder: its configuration, log, checkpoint and result. Reading needs no torch."""
+"""A run's folder: the configuration that it holds, and writing to it."""
 
-import json
-import os
+import shutil
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from emcomm_baselines.config import MODULES, TrainConfig
-from emcomm_baselines.migration import upgraded
+import emcomm_baselines
+from emcomm_baselines import migration
 from emcomm_baselines.supplied import restored
-from emcomm_envs import Game
-from emcomm_envs.storage import naming, parse_json, parse_versioned, to_json, write_atomically
+from emcomm_envs import Game, __version__
+from emcomm_envs.contents import relocated
+from emcomm_envs.run_files import CONFIG_VERSION, RESULT_VERSION, RunFiles
+from emcomm_envs.storage import naming, to_json, write_atomically
 
-CONFIG_VERSION, RESULT_VERSION = 2, 1
+if TYPE_CHECKING:
+    from emcomm_baselines.config import TrainConfig
+
+STOPPING_POINT = ("epochs", "max_steps")
+_ABOUT = ("format_version", "version", "fingerprints")
 
 
-class RunFolder:
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(path)
-        self.config_file = self.path / "config.json"
-        self.checkpoint_file = self.path / "checkpoint.safetensors"
-        self.metrics_file = self.path / "metrics.jsonl"
-        self.language_file = self.path / "language.csv"
-        self.result_file = self.path / "result.json"
+class RunFolder(RunFiles):
+    """A run of the baselines on disk."""
 
-    def language_file_of(self, speaker: int) -> Path:
-        return self.path / f"language-{speaker}.csv" if speaker else self.language_file
+    def stored(self) -> dict[str, Any]:
+        """`config.json`, with its options spelt as they are today."""
+        return migration.upgraded({"fingerprints": {}} | super().stored())
 
-    def _stored(self) -> dict[str, Any]:
-        if not self.config_file.is_file():
-            raise FileNotFoundError(f"{self.path} is not a run folder: it has no config.json")
-        stored: dict[str, Any] = {"fingerprints": {}} | _read(self.config_file, CONFIG_VERSION)
-        return upgraded(stored) if stored["format_version"] == 1 else stored
-
-    def config(self, supplied: Iterable[Any] = ()) -> TrainConfig:
-        """`supplied` holds any world and modules of the user's own that the run was made with."""
-        stored, supplied = self._stored(), list(supplied)
-        del stored["format_version"], stored["fingerprints"]
-        stored |= {x: restored(stored[x], supplied) for x in ("world", *MODULES) if x in stored}
+    def is_readable(self) -> bool:
         try:
-            return TrainConfig(**stored, out=self.path)
-        except TypeError as error:
-            raise ValueError(f"{self.config_file} is not this release's: {error}") from None
+            self.stored()
+        except (ValueError, OSError):
+            return False
+        return True
+
+    def config(self, supplied: Iterable[Any] = ()) -> "TrainConfig":
+        """`supplied` holds the user's own classes and functions that the run was made with."""
+        stored, supplied = self.stored(), list(supplied)
+        options = {
+            name: restored(value, supplied, stored["fingerprints"].get(name))
+            for name, value in stored.items()
+            if name not in _ABOUT
+        }
+        declared = emcomm_baselines.TrainConfig({}, options).declared
+        for name in options.keys() & declared.keys():
+            if declared[name].names_a_file and isinstance(options[name], str):
+                options[name] = relocated(options[name], self.config_file)
+        if stored["format_version"] < 3:
+            options = migration.without_unread(options)
+        return emcomm_baselines.TrainConfig({"out": self.path}, options)
 
     def finished_game(self, supplied: Iterable[Any] = ()) -> Game:
         """The game that the agents learned, for them to play again."""
@@ -49,17 +56,42 @@ class RunFolder:
         if (result := self.result()) is None or result["diverged"]:
             raise ValueError(f"{self.path} is not a finished run")
         game = config.game()
-        if config.fingerprints.get("world") != self._stored()["fingerprints"].get("world"):
-            raise ValueError(f"the world's items or pictures have changed since {self.path} ran")
+        of_the_game = {*config.env_options, *config.set_for("world"), "data"}
+        if changed := sorted(of_the_game & self._changed_contents(config, surely=True)):
+            raise ValueError(
+                f"the contents of {' and '.join(changed)} have changed since {self.path} ran"
+            )
         return game
 
-    def require_free_for(self, config: TrainConfig) -> None:
-        """Refuse a folder that holds anything but this same run."""
+    def _changed_contents(self, config: "TrainConfig", surely: bool = False) -> set[str]:
+        stored = self.stored()
+        if stored["format_version"] < 3:
+            return migration.changed_contents(stored, self.config_file, config, surely)
+        theirs, ours = stored["fingerprints"], config.fingerprints
+        return {name for name in theirs | ours if theirs.get(name) != ours.get(name)}
+
+    def differences(self, config: "TrainConfig") -> dict[str, str]:
+        """By option, how the run that is stored here differs from this one."""
+        stored = self.stored()
+        if stored["format_version"] < 3:
+            stored = migration.without_unread(stored)
+        theirs, ours = (config.without_paths(x) for x in (stored, config.stored()))
+        changes = {k: f"{k}={theirs[k]!r}, not {v!r}" for k, v in ours.items() if theirs[k] != v}
+        if changes.keys() - {"seed", *STOPPING_POINT}:
+            return changes
+        return changes | {x: f"the contents of {x} differ" for x in self._changed_contents(config)}
+
+    def require_free_for(self, config: "TrainConfig") -> None:
+        """Refuse a folder that holds anything but this same run, however far it was to go.
+
+        One that failed before it logged or saved anything holds nothing to lose.
+        """
         if self.config_file.exists():
-            stored = self.config().identity() | {"fingerprints": self._stored()["fingerprints"]}
-            theirs, ours = (json.loads(to_json(one)) for one in (stored, config.identity()))
-            changes = [f"{k}={theirs[k]!r}, not {v!r}" for k, v in ours.items() if theirs[k] != v]
-            if changes:
+            if not (self.checkpoint_file.exists() or self.result_file.exists() or self.metrics()):
+                return
+            if changes := [
+                v for k, v in self.differences(config).items() if k not in STOPPING_POINT
+            ]:
                 raise FileExistsError(
                     f"{self.path} holds another configuration ({'; '.join(changes)}): "
                     "choose another folder with --out"
@@ -69,39 +101,42 @@ class RunFolder:
                 f"{self.path} is not empty and holds no run: choose another folder with --out"
             )
 
-    def write_config(self, config: TrainConfig) -> None:
-        _write(self.config_file, config.stored(), CONFIG_VERSION)
+    def result_of(self, config: "TrainConfig") -> dict[str, Any] | None:
+        """The result, if it is this very run's and no later release has corrected its figures."""
+        if (result := self.result()) is None or self.differences(config):
+            return None
+        return None if migration.correction_due(result, config) else result
+
+    def write_config(self, config: "TrainConfig") -> None:
+        content = config.stored() | {"fingerprints": config.fingerprints}
+        _write(self.config_file, content, CONFIG_VERSION)
+
+    def write_result(self, result: dict[str, Any]) -> None:
+        _write(self.result_file, result, RESULT_VERSION)
+
+    def reopen(self, step: int) -> None:
+        """Set a finished run's ending aside among the kept steps, so that it can go on."""
+        kept = self.kept_at(step)
+        kept.path.mkdir(parents=True, exist_ok=True)
+        languages = list(self.path.glob("language*.csv*"))
+        for file in (self.config_file, self.checkpoint_file, self.result_file, *languages):
+            shutil.copy2(file, kept.path)
+        for file in (self.result_file, *languages):
+            file.unlink()
 
     def remove_leftovers(self) -> None:
         """Of writes that a crash cut short."""
         for path in self.path.glob(".*.partial"):
             path.unlink()
 
-    def result(self) -> dict[str, Any] | None:
-        """What the run ended with, or `None` if it has not ended."""
-        return _read(self.result_file, RESULT_VERSION) if self.result_file.exists() else None
-
-    def write_result(self, result: dict[str, Any]) -> None:
-        _write(self.result_file, result, RESULT_VERSION)
-
-    def metrics(self) -> list[dict[str, Any]]:
-        """One row for each evaluation. A last line cut short by a crash is not one."""
-        text = self.metrics_file.read_bytes() if self.metrics_file.exists() else b""
-        lines = enumerate(text.split(b"\n")[:-1], 1)
-        return [parse_json(line, f"line {i} of {self.metrics_file}") for i, line in lines]
-
     def append_metrics(self, row: dict[str, Any]) -> None:
         with naming(self.metrics_file), self.metrics_file.open("a", encoding="utf-8") as file:
             file.write(to_json(row) + "\n")
 
-    def drop_metrics_after(self, step: int) -> None:
-        kept = [to_json(row) + "\n" for row in self.metrics() if row["step"] <= step]
-        write_atomically(self.metrics_file, "".join(kept))
-
-
-def _read(path: Path, newest: int) -> dict[str, Any]:
-    return parse_versioned(path.read_bytes(), path, newest)
+    def write_metrics(self, rows: list[dict[str, Any]]) -> None:
+        write_atomically(self.metrics_file, "".join(to_json(row) + "\n" for row in rows))
 
 
 def _write(path: Path, content: dict[str, Any], version: int) -> None:
-    write_atomically(path, to_json({"format_version": version} | content, indent=2) + "\n")
+    about = {"format_version": version, "version": __version__}
+    write_atomically(path, to_json(about | content, indent=2) + "\n")

@@ -14,7 +14,7 @@ class ActionReader:
     """Reads the actions of agents that share a space, as `[agent, entry]` integers."""
 
     def __init__(self, agents: Sequence[str], sizes: Sequence[int], shape: tuple[int, ...]) -> None:
-        self._agents = agents
+        self.agents = agents
         self._sizes = np.array(sizes)
         self._unsigned_sizes = self._sizes.astype(_UINT64)[None]
         self._stacked_shape = (len(agents), *shape)
@@ -22,7 +22,7 @@ class ActionReader:
 
     def read(self, actions: Mapping[str, Any]) -> np.ndarray:
         try:
-            stacked = np.array([actions[agent] for agent in self._agents])
+            stacked = np.array([actions[agent] for agent in self.agents])
         except (KeyError, ValueError, TypeError):
             pass  # `check` below names the agent and the cause
         else:
@@ -31,7 +31,7 @@ class ActionReader:
                 # Read as unsigned, a negative value is too large: one comparison checks both ends.
                 if not np.count_nonzero(rows.view(_UINT64) >= self._unsigned_sizes):
                     return rows
-        return np.stack([self.check(agent, actions.get(agent)) for agent in self._agents])
+        return np.stack([self.check(agent, actions.get(agent)) for agent in self.agents])
 
     def check(self, agent: str, action: Any, batch: tuple[int, ...] = ()) -> np.ndarray:
         """One agent's action, or a batch of them, as `[*batch, entry]`."""

@@ -9,9 +9,9 @@ from gymnasium.spaces import Space
 from pettingzoo import AECEnv
 
 from emcomm_envs.envs.observations import Observation
-from emcomm_envs.envs.parallel import SPEAKER, ParallelGameEnv, Sink
-from emcomm_envs.envs.state import NO_ROUND
+from emcomm_envs.envs.parallel import ParallelGameEnv, Sink
 from emcomm_envs.game import Deal, Game
+from emcomm_envs.game.round import NO_ROUND
 
 
 class AECGameEnv(AECEnv):
@@ -47,7 +47,7 @@ class AECGameEnv(AECEnv):
     def _begin(self, observations: dict[str, Observation]) -> None:
         self._observations = observations
         self.agents = self.possible_agents[:]
-        self.agent_selection = SPEAKER
+        self.agent_selection = self.parallel.on_turn[0]
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards = self.rewards.copy()
         self.terminations = dict.fromkeys(self.agents, False)
@@ -67,20 +67,19 @@ class AECGameEnv(AECEnv):
             return
         acting = inner.on_turn
         if len(self._waiting) + 1 < len(acting):  # the last action is checked by the step itself
-            reader = inner.message_reader if acting is inner.speakers else inner.answer_reader
-            self._waiting[agent] = reader.check(agent, action)
+            self._waiting[agent] = inner.readers[str(inner.role)].check(agent, action)
             self.agent_selection = acting[len(self._waiting)]
             return
         actions = self._waiting | {agent: action}
         self._observations, self.rewards, self.terminations, *_ = inner.step(actions)
         self._cumulative_rewards, self._waiting = self.rewards.copy(), {}
-        self.agent_selection = inner.listeners[0] if inner.agents else SPEAKER
+        self.agent_selection = (inner.on_turn or self.possible_agents)[0]
 
     def _retire(self, agent: str, action: Any) -> None:
         """PettingZoo's `_was_dead_step`, without its search through every agent at each call."""
         if action is not None:
             raise ValueError(f"the round is over for {agent}: its only action is None")
-        if agent == SPEAKER:
+        if agent == self.possible_agents[0]:
             self._clear_rewards()
         tables = self.rewards, self._cumulative_rewards, self.terminations, self.truncations
         for table in (*tables, self.infos):

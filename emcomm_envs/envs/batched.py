@@ -1,18 +1,18 @@
 """Many copies of a game in lockstep: what every vector env is a face of."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from emcomm_envs import checks
-from emcomm_envs.arrays import Array, arange, namespace, to_numpy
+from emcomm_envs.arrays import Array, arange, as_float, namespace
 from emcomm_envs.envs.observations import Observation, Observer, set_turn
 from emcomm_envs.envs.parallel import ParallelGameEnv
-from emcomm_envs.envs.rendering import Scene
-from emcomm_envs.envs.state import LISTENING, NO_ROUND, OVER, SPEAKING, state_of
+from emcomm_envs.envs.state import state_of
 from emcomm_envs.envs.stream import block_size, resolve_seed
-from emcomm_envs.game import Deal, Game
+from emcomm_envs.game import Deal, Game, Round
+from emcomm_envs.game.round import NO_ROUND
 from emcomm_envs.language.recorder import Recorder
 
 
@@ -25,9 +25,8 @@ class BatchedGame:
         self.single = ParallelGameEnv(game)
         """One copy, for its names and spaces."""
         self.recorder = Recorder(game) if checks.flag("record", record) else None
-        self.phase = OVER
-        self.checks_actions = True
-        """Off for a caller that checks each agent's own."""
+        self.role: str | None = None
+        """Whose turn it is, or `None` between rounds."""
         self._observer: Observer = self.single.observer
         self._copies: Array = np.arange(self.n_envs)
         if device is not None:
@@ -58,67 +57,56 @@ class BatchedGame:
             self._ahead = [block.at(i) for i in reversed(range(count))]
             self._next_round += count * abreast
         self.deal = self._ahead.pop()
-        self.phase = SPEAKING
-        self.heard: Array = None
-        self._said = self._answers = self.heard
+        self.round, self.role = Round(self.game, self.deal), self.game.script[0].role
 
-    def speak(self, said: Array) -> None:
-        """`[copy, speaker, position]`"""
-        self._require(SPEAKING)
-        speakers = (self.game.population.size,)
-        self._said = self._checked(self.single.message_reader, "a speaker", said, speakers)
-        self.heard = self.game.hear(self.deal, self._said)
-        self.phase = LISTENING
-
-    def answer(self, answers: Array) -> Array:
-        """From `[copy, listener, entry]`, or `[copy, listener]` in discrimination, to whether
-        each listener is rewarded."""
-        self._require(LISTENING)
-        listeners = (self.game.audience.size,)
-        self._answers = self._checked(self.single.answer_reader, "a listener", answers, listeners)
-        outcome = self.game.score(self.deal, self._answers)
-        if self.recorder is not None:
-            self.recorder.add_batch(self.deal, self._said, self.heard, self._answers, outcome)
-        self.phase = OVER
-        return outcome.rewarded
-
-    def speaker_rewards(self, rewarded: Array) -> Array:
-        return self.game.speaker_rewards(self.deal, rewarded, self._said)
-
-    def _require(self, phase: int) -> None:
-        if self.phase != phase:
+    def act(self, actions: Array) -> None:
+        """`[copy, agent, entry]` for the role whose turn it is. A lone entry needs no axis."""
+        if self.role is None:
             raise RuntimeError(NO_ROUND)
+        reader = self.single.readers[self.role]
+        self.act_unchecked(
+            reader.check(f"a {self.role}", actions, (self.n_envs, len(reader.agents)))
+        )
 
-    def _checked(self, reader: Any, agent: str, actions: Array, agents: tuple[int, ...]) -> Array:
-        if not self.checks_actions:
-            return actions
-        checked = reader.check(agent, actions, (self.n_envs, *agents))
-        return namespace(self._copies).asarray(checked, device=self._copies.device)
+    def act_by_name(self, actions: Mapping[str, Array]) -> None:
+        reader = self.single.readers[str(self.role)]
+        each = [reader.check(name, actions.get(name), (self.n_envs,)) for name in reader.agents]
+        self.act_unchecked(np.stack(each, axis=1))
+
+    def act_unchecked(self, actions: np.ndarray) -> None:
+        self.round.act(namespace(self._copies).asarray(actions, device=self._copies.device))
+        self.role = None if self.round.turn is None else self.round.turn.role
+        if self.role is None and self.recorder is not None:
+            self.recorder.add_batch(self.round)
+
+    def rewards(self) -> Array:
+        """`[copy, agent]`, speakers first. They are 0 until the round is over."""
+        xp = namespace(self._copies)
+        if self.role is not None:
+            shape = self.n_envs, len(self.single.possible_agents)
+            return xp.zeros(shape, dtype=xp.float32, device=self._copies.device)
+        return as_float(
+            xp.concat([self.round.speaker_rewards(), self.round.outcome.rewarded], axis=1)
+        )
 
     def speaker_observations(self) -> Observation:
         """`[copy, ...]`: every speaker sees the same."""
         seen = self._observer.speaker(self.deal)
-        set_turn(seen, float(self.phase == SPEAKING))
+        set_turn(seen, float(self.role == "speaker"))
         return seen
 
     def listener_observations(self, which: slice = slice(None)) -> Observation:
-        deal = self.deal._replace(groups=self.deal.groups[:, which])
+        deal, heard = self.deal._replace(groups=self.deal.groups[:, which]), self.round.heard
         if deal.candidates is not None:
             deal = deal._replace(candidates=deal.candidates[:, which])
         seen = self._observer.listeners(deal)
-        set_turn(seen, float(self.phase == LISTENING))
-        if self.heard is not None:
-            heard = self.heard if self.game.hears_alike else self.heard[:, which]
-            self._observer.write_message(seen, heard)
+        set_turn(seen, float(self.role == "listener"))
+        if heard is not None:
+            self._observer.write_message(seen, heard if self.game.hears_alike else heard[:, which])
         return seen
 
     def state(self) -> Array:
-        return state_of(self.game, self.deal, self.phase, self.heard)
-
-    def scene(self, copy: int) -> Scene:
-        deal = Deal(*(x if x is None else to_numpy(x) for x in self.deal.at(copy)))
-        said = (x if x is None else to_numpy(x[copy]) for x in (self._said, self._answers))
-        return Scene(self.game, deal, *said)
+        return state_of(self.round)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)

@@ -101,8 +101,9 @@ def set_turn(observation: Observation, turn: float) -> None:
 
 def copy_of(observation: Observation, index: Any = ...) -> Observation:
     if isinstance(observation, dict):
-        return {name: part[index].copy() for name, part in observation.items()}
-    return observation[index].copy()
+        return {name: copy_of(part, index) for name, part in observation.items()}
+    part = observation[index]
+    return part.copy() if isinstance(part, np.ndarray) else part.clone()
 
 
 def unstack(observation: Observation) -> Any:

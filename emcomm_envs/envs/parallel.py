@@ -12,15 +12,17 @@ from emcomm_envs import checks
 from emcomm_envs.envs import stream
 from emcomm_envs.envs.actions import ActionReader
 from emcomm_envs.envs.observations import Observation, Observer, copy_of, set_turn, unstack
-from emcomm_envs.envs.rendering import RENDER_MODES, Scene, render
-from emcomm_envs.envs.state import LISTENING, NO_ROUND, OVER, SPEAKING, state_of, state_space
-from emcomm_envs.game import Deal, Game, Outcome
+from emcomm_envs.envs.rendering import RENDER_MODES, render
+from emcomm_envs.envs.state import state_of, state_space
+from emcomm_envs.game import Deal, Game, Round
+from emcomm_envs.game.round import NO_ROUND
 
 SPEAKER = "speaker_0"
-STATE_VERSION = 1
+STATE_VERSION = 2
+"""Version 1 has a `phase` and the one `message` in place of `actions`."""
 
-Sink = Callable[[Deal, np.ndarray, np.ndarray, np.ndarray, Outcome], None]
-"""Told each finished round's deal, what was said and heard, the answers and the outcome."""
+Sink = Callable[[Round], None]
+"""Told each finished round."""
 
 
 class ParallelGameEnv(ParallelEnv):
@@ -51,19 +53,20 @@ class ParallelGameEnv(ParallelEnv):
             self.observation_spaces[name] = self.observer.listener_space()
             self.action_spaces[name] = game.task.action_space()
         answer_shape = game.task.action_space().shape or ()
-        self.message_reader = ActionReader(self.speakers, symbols, (len(symbols),))
-        self.answer_reader = ActionReader(self.listeners, game.task.answer_sizes, answer_shape)
+        self.readers = {
+            "speaker": ActionReader(self.speakers, symbols, (len(symbols),)),
+            "listener": ActionReader(self.listeners, game.task.answer_sizes, answer_shape),
+        }
+        self.agents_of = {"speaker": self.speakers, "listener": self.listeners, None: []}
         self._nobody = dict.fromkeys(self.possible_agents, False)
         self._everybody = dict.fromkeys(self.possible_agents, True)
         self._no_rewards = dict.fromkeys(self.possible_agents, 0.0)
         plain = game.audience.weights is None and not game.channel.length_cost
         self._earns_the_mean = plain and len(self.speakers) == 1
 
-        self._phase = OVER
-        self._deal: Deal | None = None
-        self._said: np.ndarray | None = None
-        self._heard: np.ndarray | None = None
-        self._answers: np.ndarray | None = None
+        self.role: str | None = None
+        """Whose turn it is, or `None` between rounds."""
+        self._round: Round | None = None
         self._start_stream(None)
 
     def _start_stream(self, seed: int | None, start: int = 0) -> None:
@@ -79,11 +82,16 @@ class ParallelGameEnv(ParallelEnv):
         return self.action_spaces[agent]
 
     @property
+    def round(self) -> Round:
+        """All that has happened in the current round. Not for listeners."""
+        if self._round is None:
+            raise RuntimeError("there is no round yet: call reset() first")
+        return self._round
+
+    @property
     def deal(self) -> Deal:
         """The current round's target, groups, solutions and candidates. Not for listeners."""
-        if self._deal is None:
-            raise RuntimeError("there is no round yet: call reset() first")
-        return self._deal
+        return self.round.deal
 
     @property
     def target(self) -> np.ndarray:
@@ -93,66 +101,57 @@ class ParallelGameEnv(ParallelEnv):
     @property
     def on_turn(self) -> list[str]:
         """The agents whose actions count in the next step."""
-        return {SPEAKING: self.speakers, LISTENING: self.listeners, OVER: []}[self._phase]
+        return self.agents_of[self.role]
 
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, Observation], dict[str, dict[str, Any]]]:
         if seed is not None:
             self._start_stream(seed)
-        self._deal, self._speaker_sees, self._listeners_see = next(self._rounds)
+        deal, self._speaker_sees, self._listeners_see = next(self._rounds)
+        self._round, self.role = Round(self.game, deal), self.game.script[0].role
         self._next_round += 1
-        self._phase = SPEAKING
-        self._said = self._heard = self._answers = None
         self.agents = self.possible_agents[:]
         return self.observations(), {agent: {} for agent in self.agents}
 
     def step(self, actions: Mapping[str, Any]) -> tuple[dict, dict, dict, dict, dict]:
-        if self._phase == OVER:
+        if self.role is None:
             raise RuntimeError(NO_ROUND)
         if not hasattr(actions, "keys"):
             raise TypeError(f"actions must be a dict from agent to action, not {actions!r}")
         if not actions.keys() <= self._nobody.keys():
             for agent in actions:
                 checks.one_of("agent", agent, self.possible_agents)
-        if self._phase == SPEAKING:
-            self._speak(self.message_reader.read(actions))
-            rewards, ended = self._no_rewards.copy(), self._nobody
-        else:
-            rewards, ended = self._judge(self.answer_reader.read(actions)), self._everybody
+        rewards = self._act(self.readers[self.role].read(actions))
+        ended = self._nobody if self.role else self._everybody
         if self.render_mode == "human":
             self.render()
         infos: dict[str, dict] = {agent: {} for agent in self.possible_agents}
         return self.observations(), rewards, ended.copy(), self._nobody.copy(), infos
 
-    def _speak(self, said: np.ndarray) -> None:
-        self._said, self._heard = said, self.game.hear(self.deal, said)
-        self.observer.write_message(self._listeners_see, self._heard)
-        self._phase = LISTENING
-
-    def _judge(self, answers: np.ndarray) -> dict[str, float]:
-        deal, said, heard = self._deal, self._said, self._heard
-        assert deal is not None
-        assert said is not None
-        assert heard is not None
-        outcome = self.game.score(deal, answers)
-        self._answers = answers
-        self._phase = OVER
-        self.agents = []
+    def _act(self, actions: np.ndarray) -> dict[str, float]:
+        round = self._round
+        assert round is not None
+        round.act(actions)
+        if round.turn is not None:
+            self.role = round.turn.role
+            self.observer.write_message(self._listeners_see, round.heard)
+            return self._no_rewards.copy()
+        self.role, self.agents = None, []
         for sink in self.sinks:
-            sink(deal, said, heard, answers, outcome)
-        earned = list(map(float, outcome.rewarded.tolist()))
+            sink(round)
+        earned = round.outcome.rewarded.tolist()
         if self._earns_the_mean:  # quicker than array operations, at this size
             spoke = [sum(earned) / len(earned)]
         else:
-            spoke = self.game.speaker_rewards(deal, np.array(earned), said).tolist()
+            spoke = self.game.speaker_rewards(round.deal, np.array(earned), round.said).tolist()
         return dict(zip(self.possible_agents, spoke + earned))  # noqa: B905
 
     def observations(self) -> dict[str, Observation]:
         """What every agent sees now, in arrays that the caller may keep or change."""
         speaker, listeners = copy_of(self._speaker_sees), copy_of(self._listeners_see)
-        if self._phase != OVER:
-            set_turn(speaker if self._phase == SPEAKING else listeners, 1.0)
+        if self.role is not None:
+            set_turn(speaker if self.role == "speaker" else listeners, 1.0)
         seen, rows = {SPEAKER: speaker}, unstack(listeners)
         for name in self.speakers[1:]:
             seen[name] = copy_of(speaker)
@@ -161,10 +160,10 @@ class ParallelGameEnv(ParallelEnv):
         return seen
 
     def state(self) -> np.ndarray:
-        return state_of(self.game, self.deal, self._phase, self._heard)
+        return state_of(self.round)
 
     def render(self) -> np.ndarray | str | None:
-        return render(Scene(self.game, self.deal, self._said, self._answers), self.render_mode)
+        return render(self.round, self.render_mode)
 
     def state_dict(self) -> dict[str, Any]:
         """JSON values from which `load_state_dict` continues exactly, even within a round."""
@@ -172,21 +171,24 @@ class ParallelGameEnv(ParallelEnv):
             "format_version": STATE_VERSION,
             "seed": self._seed,
             "next_round": self._next_round,
-            "phase": self._phase,
-            "message": None if self._said is None else self._said.ravel().tolist(),
+            "actions": self.role and [turn.tolist() for turn in self.round.history],
         }
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         checks.whole_number("the state's format_version", state["format_version"], 1, STATE_VERSION)
-        if state["phase"] == OVER or not state["next_round"]:
+        turns = state.get("actions")
+        if state["format_version"] == 1 and state["phase"] < 2:
+            said = state["message"]
+            turns = [] if said is None else [np.array_split(said, len(self.speakers))]
+        if turns is None or not state["next_round"]:
             self._start_stream(state["seed"], state["next_round"])
-            self._phase, self.agents = OVER, []
+            self.role, self.agents = None, []
             return
         self._start_stream(state["seed"], state["next_round"] - 1)
         self.reset()
-        if state["message"] is not None:
-            said = np.array_split(state["message"], len(self.speakers))
-            self._speak(self.message_reader.read(dict(zip(self.speakers, said, strict=True))))
+        for rows in turns:
+            reader = self.readers[str(self.role)]
+            self._act(reader.read(dict(zip(reader.agents, rows, strict=True))))
 
     @contextmanager
     def playing(self, deals: Iterable[Deal], sink: Sink) -> Iterator[None]:

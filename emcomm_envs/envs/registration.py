@@ -6,7 +6,9 @@ import gymnasium
 import pettingzoo
 
 from emcomm_envs.envs.aec import AECGameEnv
+from emcomm_envs.envs.batched import BatchedGame
 from emcomm_envs.envs.parallel import ParallelGameEnv
+from emcomm_envs.envs.vector import VectorGameEnv
 from emcomm_envs.game import Game
 from emcomm_envs.worlds import WORLDS, World
 
@@ -24,6 +26,13 @@ def parallel_env(
 def aec_env(world: str | World | type[World] = "attributes", **options: Any) -> AECGameEnv:
     """The same game as `parallel_env`, with agents acting one at a time."""
     return AECGameEnv(parallel_env(world, **options))
+
+
+def vector_env(
+    n_envs: int, device: Any = None, record: bool = False, **options: Any
+) -> VectorGameEnv:
+    """`n_envs` copies of `parallel_env(**options)` as arrays, or with a `device` as tensors."""
+    return VectorGameEnv(BatchedGame(Game.create(**options), n_envs, record, device))
 
 
 def game_env_of(env: Any) -> ParallelGameEnv:

@@ -1,10 +1,8 @@
 """A round as text or as a picture: the target, the message, and each listener's answer."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from emcomm_envs.game import Deal, Game
+from emcomm_envs.game import Round
 from emcomm_envs.game.channel import ERASED
 
 RENDER_MODES = ("human", "ansi", "rgb_array")
@@ -15,12 +13,10 @@ _RIGHT, _WRONG, _INK = "#1a7f37", "#cf222e", "#1f2328"
 _GROUP_TINTS = ("#ddf4ff", "#fff8c5", "#fbefff", "#dafbe1", "#ffebe9", "#eaeef2")
 
 
-@dataclass
 class Scene:
-    game: Game
-    deal: Deal
-    said: np.ndarray | None
-    answers: np.ndarray | None
+    def __init__(self, round: Round) -> None:
+        self.round, self.game, self.deal = round, round.game, round.deal
+        self.said, self.answers = round.said, round.answers
 
     def text(self) -> str:
         rows = ["  ".join(filter(None, cells)) for cells in self._listener_cells()]
@@ -39,14 +35,13 @@ class Scene:
 
     def _listener_cells(self) -> list[tuple[str, ...]]:
         game, deal = self.game, self.deal
-        outcome = None if self.answers is None else game.score(deal, self.answers)
-        heard = None if self.said is None else game.hear(deal, self.said)
+        outcome, heard = self.round.outcome, self.round.heard
         cells: list[tuple[str, ...]] = []
         for i, group in enumerate(deal.groups):
             verdict = ""
             if outcome is not None:
                 verdict = "right" if outcome.correct[i] else "wrong"
-                verdict += f", reward {int(outcome.rewarded[i])}"
+                verdict += f", reward {outcome.rewarded[i]:.3g}"
             source = "" if deal.sources is None else f" speaker_{deal.sources[i]}"
             hears = "" if game.hears_alike else f"hears{source}: {self._spelt(heard, i)}"
             answer = f"answer: {self._answer(i)}"
@@ -118,9 +113,10 @@ class Scene:
         return np.array(image)
 
 
-def render(scene: Scene, mode: str | None) -> np.ndarray | str | None:
+def render(round: Round, mode: str | None) -> np.ndarray | str | None:
     if mode is None:
         raise RuntimeError(f"pass a render_mode to the env first: one of {RENDER_MODES}")
+    scene = Scene(round)
     if mode == "human":
         print(scene.text(), end="\n\n")
         return None

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from emcomm_envs.game import Deal, Game
+from emcomm_envs.game import Deal, Game, Round
 
 
 class ScriptedLanguage:
     """A message is each attribute's value in turn, in as many digits as it needs."""
 
     def __init__(self, game: Game) -> None:
+        self._task = game.task
         self._sizes = np.array(list(game.world.attributes.values()))
         self._first = int(game.channel.eos)  # symbol 0 is not a digit if it ends a message
         self._base = game.channel.vocab_size - self._first
@@ -23,6 +24,12 @@ class ScriptedLanguage:
         self._attribute = np.repeat(np.arange(len(widths)), widths)
         self._place = np.concatenate([self._base ** np.arange(width)[::-1] for width in widths])
 
+    def act(self, round: Round) -> np.ndarray:
+        """`[round, agent, entry]` for every agent whose turn it is."""
+        if round.turn is not None and round.turn.role == "speaker":
+            return self.say(round.deal.targets)[:, None].repeat(len(round.game.speakers), axis=1)
+        return self.answer(round.heard, round.deal)
+
     def say(self, items: np.ndarray) -> np.ndarray:
         messages = np.zeros((*items.shape[:-1], self._length), np.int64)
         digits = items[..., self._attribute] // self._place % self._base
@@ -35,5 +42,6 @@ class ScriptedLanguage:
         owners = self._attribute[:, None] == np.arange(len(self._sizes))
         values = (digits * self._place) @ owners % self._sizes
         if deal.candidates is None:
+            values = self._task.solution(values).astype(np.int64)
             return values.repeat(deal.groups.shape[1] // values.shape[1], axis=1)
         return (deal.candidates == values[:, :, None]).sum(-1).argmax(-1)[..., None]

@@ -1,16 +1,15 @@
 """One agent's view of a batch of rounds, with everyone else played by policies."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from emcomm_envs import checks
-from emcomm_envs.envs.actions import ActionReader
 from emcomm_envs.envs.batched import BatchedGame
 from emcomm_envs.envs.observations import Observation, Policy, copy_of, unstack
 from emcomm_envs.envs.scripted import ScriptedLanguage
-from emcomm_envs.envs.state import NO_ROUND, OVER
+from emcomm_envs.game.round import NO_ROUND
 
 Partners = Policy | Mapping[str, Policy] | None
 """One policy for the other role, or policies by agent name. The rest are scripted."""
@@ -21,7 +20,6 @@ class Seat:
 
     def __init__(self, rounds: BatchedGame, agent: str, partners: Partners, batched: bool) -> None:
         self.rounds, single = rounds, rounds.single
-        rounds.checks_actions = False
         self.agent = checks.one_of("agent", agent, single.possible_agents)
         self.observation_space = single.observation_space(agent)
         self.action_space = single.action_space(agent)
@@ -47,33 +45,29 @@ class Seat:
         policy = self._partners[name]
         return policy(seen) if self._batched else np.array([policy(one) for one in unstack(seen)])
 
-    def _actions(
-        self, role: dict[str, int], reader: ActionReader, script: Callable[[], Any], own: Any
-    ) -> np.ndarray:
-        """`[copy, agent, entry]` for every agent of one role."""
+    def _take_turn(self, own: Any = None) -> None:
+        rounds = self.rounds
+        role = self._speakers if rounds.role == "speaker" else self._listeners
+        reader = rounds.single.readers[str(rounds.role)]
         playing = [name for name in dict.fromkeys([*self._partners, self.agent]) if name in role]
-        actions = script() if len(playing) < len(role) else None
+        actions = self._scripted().act(rounds.round) if len(playing) < len(role) else None
         for name in playing:
             action = own if name == self.agent else self._play(name, self.observe(name))
-            checked = reader.check(name, action, (self.rounds.n_envs,))
+            checked = reader.check(name, action, (rounds.n_envs,))
             actions = checked[:, None].repeat(len(role), axis=1) if actions is None else actions
             actions[:, role[name]] = checked
-        return np.asarray(actions)
+        rounds.act_unchecked(np.asarray(actions))
 
-    def _speak(self, own: Any = None) -> None:
-        rounds, speakers = self.rounds, self._speakers
-
-        def script() -> np.ndarray:
-            return self._scripted().say(rounds.deal.targets)[:, None].repeat(len(speakers), axis=1)
-
-        rounds.speak(self._actions(speakers, rounds.single.message_reader, script, own))
+    def _wait(self) -> None:
+        """The others play, until it is this agent's turn or the round is over."""
+        while self.rounds.role == ("listener" if self._speaks else "speaker"):
+            self._take_turn()
 
     def begin(self) -> Observation:
         for name in self._partners.keys() - self.rounds.single.action_spaces.keys():
             checks.one_of("partner", name, self.rounds.single.possible_agents)
         self.rounds.begin()
-        if not self._speaks:
-            self._speak()
+        self._wait()
         return self.observe()
 
     def observe(self, agent: str | None = None) -> Observation:
@@ -85,16 +79,10 @@ class Seat:
     def act(self, actions: Any) -> np.ndarray:
         """The agent's rewards."""
         rounds = self.rounds
-        if rounds.phase == OVER:
+        if rounds.role is None:
             raise RuntimeError(NO_ROUND)
+        self._take_turn(actions)
+        self._wait()
         if self._speaks:
-            self._speak(actions)
-
-        def script() -> np.ndarray:
-            return self._scripted().answer(rounds.heard, rounds.deal)
-
-        answers = self._actions(self._listeners, rounds.single.answer_reader, script, actions)
-        rewarded = rounds.answer(answers)
-        if self._speaks:
-            return rounds.speaker_rewards(rewarded)[:, self._speakers[self.agent]]
-        return rewarded[:, self._listeners[self.agent]].astype(np.float32)
+            return rounds.round.speaker_rewards()[:, self._speakers[self.agent]]
+        return rounds.round.outcome.rewarded[:, self._listeners[self.agent]].astype(np.float32)

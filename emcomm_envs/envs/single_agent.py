@@ -14,7 +14,6 @@ from emcomm_envs.envs.observations import Observation, copy_of, unstack
 from emcomm_envs.envs.parallel import SPEAKER
 from emcomm_envs.envs.rendering import RENDER_MODES, render
 from emcomm_envs.envs.seat import Partners, Seat
-from emcomm_envs.envs.state import OVER
 from emcomm_envs.game import Game
 
 
@@ -56,7 +55,7 @@ class SingleAgentEnv(gymnasium.Env):
         return copy_of(self._seat.observe(), 0), reward, True, False, {}
 
     def render(self) -> Any:
-        return render(self._seat.rounds.scene(0), self.render_mode)
+        return render(self._seat.rounds.round.at(0), self.render_mode)
 
 
 class SingleAgentVectorEnv(VectorEnv):
@@ -109,7 +108,7 @@ class SingleAgentVectorEnv(VectorEnv):
 
     def step(self, actions: Any) -> tuple[Observation, np.ndarray, np.ndarray, np.ndarray, dict]:
         mode, nobody = self.metadata["autoreset_mode"], np.zeros(self.num_envs, bool)
-        if mode == AutoresetMode.NEXT_STEP and self._has_begun and self._seat.rounds.phase == OVER:
+        if mode == AutoresetMode.NEXT_STEP and self._has_begun and self._seat.rounds.role is None:
             return self._seat.begin(), np.zeros(self.num_envs), nobody, nobody.copy(), {}
         rewards, last = self._seat.act(actions).astype(np.float64), self._seat.observe()
         if self.render_mode == "human":
@@ -127,5 +126,5 @@ class SingleAgentVectorEnv(VectorEnv):
         return self._seat.begin(), rewards, ~nobody, truncated, info
 
     def render(self) -> tuple[Any, ...]:
-        scenes = map(self._seat.rounds.scene, range(self.num_envs))
-        return tuple(render(scene, self.render_mode) for scene in scenes)
+        rounds = map(self._seat.rounds.round.at, range(self.num_envs))
+        return tuple(render(round, self.render_mode) for round in rounds)

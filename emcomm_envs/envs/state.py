@@ -4,11 +4,8 @@ import numpy as np
 from gymnasium.spaces import Box
 
 from emcomm_envs.arrays import Array, arange, namespace
-from emcomm_envs.game import Deal, Game
+from emcomm_envs.game import Game, Round
 from emcomm_envs.game.channel import ERASED
-
-SPEAKING, LISTENING, OVER = range(3)
-NO_ROUND = "the round is over or has not begun: call reset() before step()"
 
 
 def _n_messages(game: Game) -> int:
@@ -18,7 +15,7 @@ def _n_messages(game: Game) -> int:
 def state_space(game: Game) -> Box:
     target = game.world.views["vector"].parts["vector"]
     rest = (
-        2
+        len(game.script)
         + _n_messages(game) * game.channel.message_length * game.channel.vocab_size
         + game.audience.size * (game.population.size > 1)
         + game.audience.size * (1 + game.task.n_candidates)
@@ -27,8 +24,9 @@ def state_space(game: Game) -> Box:
     return Box(low, np.concatenate([target.high, np.ones(rest, np.float32)]))
 
 
-def state_of(game: Game, deal: Deal, phase: int, heard: Array | None) -> Array:
+def state_of(round: Round) -> Array:
     """The target, whose turn it is, what is heard, the groups, right candidates and sources."""
+    game, deal, heard = round.game, round.deal, round.heard
     xp, batch = namespace(deal.targets), tuple(deal.targets.shape[:-1])
     blank = xp.zeros_like(deal.targets[..., :1])
     if heard is None:
@@ -37,7 +35,7 @@ def state_of(game: Game, deal: Deal, phase: int, heard: Array | None) -> Array:
     places = deal.solutions[..., :1] == arange(game.task.n_candidates, blank)
     parts = [
         game.world.views["vector"](deal.targets)["vector"],
-        blank + phase == arange(2, blank),
+        blank + len(round.history) == arange(len(game.script), blank),
         game.channel.one_hot(heard).reshape((*batch, -1)),
         deal.groups / game.audience.size,
         places.reshape((*batch, game.audience.size * game.task.n_candidates)),

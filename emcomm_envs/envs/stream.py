@@ -11,7 +11,7 @@ from emcomm_envs.game import Deal, Game
 
 BLOCK_BYTES = 2**19
 
-Round = tuple[Deal, Observation, Observation]
+Dealt = tuple[Deal, Observation, Observation]
 """A deal, with what the speaker and the listeners see of it."""
 
 
@@ -33,7 +33,7 @@ def endless_deals(game: Game, seed: int, start: int, largest: int) -> Iterator[D
         size = min(8 * size, largest)
 
 
-def one_by_one(deals: Iterable[Deal], observer: Observer) -> Iterator[Round]:
+def one_by_one(deals: Iterable[Deal], observer: Observer) -> Iterator[Dealt]:
     for deal in deals:
         columns = [[None] * len(deal.targets) if part is None else part for part in deal]
         yield from zip(

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,14 +10,39 @@ import numpy as np
 from emcomm_envs import checks
 from emcomm_envs.arrays import Table
 from emcomm_envs.game.groups import listed_sizes
-from emcomm_envs.game.options import GameOptions
+from emcomm_envs.options import Part, option
+from emcomm_envs.settings import Settings
 from emcomm_envs.worlds import World
 
 MAX_LISTENERS = 10_000
 
 
+class AudienceOptions(Part):
+    n_listeners: int | None = option(
+        None,
+        "How many listeners hear each message (default: as many as the other options need).",
+        least=1,
+        most=MAX_LISTENERS,
+    )
+    interests: str | Sequence[Sequence[int | str]] = option(
+        "full", "full, partial, mixed, or a list of attributes for each listener: [[0, 1], [2]]."
+    )
+    interest_size: int | None = option(
+        None, "How many attributes a partial listener cares about (default: 1).", least=1
+    )
+    interest_skew: float | None = option(
+        None,
+        "Share n_listeners among the partial interests by Zipf's law with this exponent.",
+        least=0,
+        most=10,
+    )
+    listener_weights: Sequence[float] | None = option(
+        None, "How much each listener counts in a speaker's reward, such as [3, 1]."
+    )
+
+
 class Audience:
-    def __init__(self, world: World, options: GameOptions) -> None:
+    def __init__(self, world: World, options: Settings) -> None:
         self.interests = _interests(world, options)
         """For each listener, the indices of the attributes that it cares about."""
         self.size = len(self.interests)
@@ -41,7 +67,7 @@ def _weights(given: Any, n_listeners: int) -> Table | None:
     return Table((weights / weights.mean()).astype(np.float32))
 
 
-def _implied_count(options: GameOptions) -> int | None:
+def _implied_count(options: Settings) -> int | None:
     """How many listeners the options that describe each of them have."""
     if options.communication_graph is not None:
         return len(options.communication_graph[0])
@@ -50,7 +76,7 @@ def _implied_count(options: GameOptions) -> int | None:
     return len(options.listener_weights) if isinstance(options.listener_weights, list) else None
 
 
-def _interests(world: World, options: GameOptions) -> list[tuple[int, ...]]:
+def _interests(world: World, options: Settings) -> list[tuple[int, ...]]:
     wanted = options.n_listeners
     count = _implied_count(options) if wanted is None else wanted
     if count is not None:
@@ -74,10 +100,10 @@ def _interests(world: World, options: GameOptions) -> list[tuple[int, ...]]:
 
 
 def _skewed(
-    interests: list[tuple[int, ...]], options: GameOptions, count: int | None
+    interests: list[tuple[int, ...]], options: Settings, count: int | None
 ) -> list[tuple[int, ...]]:
     """Each interest keeps a listener, and the others are shared out by Sainte-Laguë's method."""
-    exponent = checks.real_number("interest_skew", options.interest_skew, 0, 10)
+    exponent = float(options.interest_skew)
     if options.interests == "full":
         raise ValueError("interest_skew has no effect on interests='full'")
     if count is None or count <= len(interests):

@@ -1,41 +1,44 @@
 """The task of picking the target from a set of candidates."""
 
+from typing import TYPE_CHECKING, Literal
+
 import numpy as np
 from gymnasium.spaces import Discrete, Space
 
 from emcomm_envs import checks, noise
 from emcomm_envs.arrays import Array, Table, arange, namespace, places_in, row_ids
-from emcomm_envs.game.audience import Audience
 from emcomm_envs.game.candidates import Rings, look_alikes, most_candidates, spaced_points
-from emcomm_envs.game.options import GameOptions
 from emcomm_envs.game.tasks import Task
-from emcomm_envs.worlds import World
-from emcomm_envs.worlds.splits import ListedSplit, Split
-from emcomm_envs.worlds.views import View
+from emcomm_envs.options import option
+from emcomm_envs.worlds.splits import ListedSplit
 
-MAX_CANDIDATES = 100_000
+if TYPE_CHECKING:
+    from emcomm_envs.game.rules import Game
 
 
 class Discriminate(Task):
     """Each listener has its own candidates, which it can all tell apart."""
 
-    def __init__(
-        self,
-        world: World,
-        split: Split,
-        audience: Audience,
-        options: GameOptions,
-        split_name: str,
-        views: list[View],
-    ) -> None:
-        self._split_name = split_name
-        super().__init__(np.ones((audience.size, 1), bool))
-        count = 5 if options.n_candidates is None else options.n_candidates
-        self.n_candidates = checks.whole_number("n_candidates", count, 2, MAX_CANDIDATES)
-        self.answer_sizes = (self.n_candidates,)
-        self._n_listeners = audience.size
-        kind = "random" if options.distractors is None else options.distractors
-        hard = checks.one_of("distractors", kind, ("random", "hard")) == "hard"
+    n_candidates: int = option(
+        None, "Items to choose among, the target included.", usual=5, least=2, most=100_000
+    )
+    distractors: Literal["random", "hard"] = option(
+        None, "Hard ones differ from the target in one attribute.", usual="random"
+    )
+    listener_observation: str | None = option(
+        None, "The listeners' view of their candidates, where it is not the speaker's."
+    )
+
+    def _prepare(self, game: "Game") -> np.ndarray:
+        self._split_name, self.answer_sizes = game.split_name, (self.n_candidates,)
+        self._arrange(game)
+        return np.ones((game.audience.size, 1), bool)
+
+    def _arrange(self, game: "Game") -> None:
+        world, split, audience, options = game.world, game.split, game.audience, game.options
+        views, hard = dict.fromkeys([game.view, game.listener_view]), self.distractors == "hard"
+        if hard and len(world.attributes) == 1:
+            raise checks.NoEffect("distractors", "where items have no attributes to share")
         self._pool = world.split("all") if world.unfiltered_distractors else split
         self._rings = None
         if not isinstance(self._pool, ListedSplit):

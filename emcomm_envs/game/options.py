@@ -1,83 +1,63 @@
-"""The options that every world's game shares."""
+"""Which parts a game is made of, and the flat set of their options."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
-from typing import Any, Literal, Self
+from collections.abc import Callable
+from typing import Any, Self
 
 from emcomm_envs import checks
-from emcomm_envs.game.population import adjacency_of
+from emcomm_envs.game.audience import AudienceOptions
+from emcomm_envs.game.channel import Channel
+from emcomm_envs.game.discrimination import Discriminate
+from emcomm_envs.game.groups import GroupOptions
+from emcomm_envs.game.population import PopulationOptions
+from emcomm_envs.game.rewards import REWARDS
+from emcomm_envs.game.tasks import Reconstruct, Task
+from emcomm_envs.options import Part, option
+from emcomm_envs.settings import Settings
 from emcomm_envs.worlds import World
 
-_DEFAULTS: dict[str, Any] = {
-    "task": "reconstruct",
-    "observation": "vector",
-    "vocab_size": 10,
-    "message_length": 5,
-    "eos": False,
-}
+TASKS = {"reconstruct": Reconstruct, "discriminate": Discriminate}
 
 
-@dataclass(frozen=True, kw_only=True)
-class GameOptions:
-    """`None` stands for the world's default."""
-
-    n_speakers: int | None = None
-    """How many speakers describe each target (default: 1, or the graph's)."""
-    communication_graph: Any = None
-    """Who hears whom: a networkx graph, or a matrix of weights `[speaker][listener]`."""
-    n_listeners: int | None = None
-    """How many listeners hear each message (default: as many as the other options need)."""
-    group_size: int | Sequence[int] = 1
-    """Listeners are rewarded as a group. A list gives each group's own size."""
-    group_rounds: int | Literal["fixed"] = 1
-    """How many rounds groups last, or fixed."""
-    group_reward: Literal["all", "majority"] = "all"
-    """How much of a group must be right."""
-    interests: str | Sequence[Sequence[int | str]] = "full"
-    """full, partial, mixed, or one list of attributes for each listener."""
-    interest_size: int | None = None
-    """How many attributes a partial listener cares about (default: 1)."""
-    interest_skew: float | None = None
-    """Share n_listeners among the partial interests by Zipf's law with this exponent."""
-    listener_weights: Sequence[float] | None = None
-    """How much each listener counts in a speaker's reward."""
-    task: str | None = None
-    """reconstruct or discriminate."""
-    n_candidates: int | None = None
-    """Items to choose among, the target included (default: 5)."""
-    distractors: str | None = None
-    """random (the default) or hard."""
-    zipf: float = 0.0
-    """The item of rank r comes up in proportion to r to the power of minus this."""
-    observation: str | None = None
-    """The view of the items: vector, image, a graph scheme, or several joined by +."""
-    listener_observation: str | None = None
-    """The listeners' view of their candidates, where it is not the speaker's."""
-    vocab_size: int | None = None
-    """Number of symbols, EOS included."""
-    message_length: int | None = None
-    """The most symbols in a message, EOS included."""
-    eos: bool | None = None
-    """Whether symbol 0 ends a message."""
-    length_cost: float = 0.0
-    """The speaker's cost for each symbol, EOS included."""
-    substitution: float = 0.0
-    """The chance that a listener hears a symbol as another."""
-    erasure: float = 0.0
-    """The chance that a listener hears a symbol as a blank."""
-    permutation: float = 0.0
-    """The chance that a listener hears a message's symbols in a random order."""
-
-    def __post_init__(self) -> None:
-        """As plain values, which can be compared and stored."""
-        for name in GAME_OPTIONS:
-            object.__setattr__(self, name, checks.plain(getattr(self, name)))
-        if self.communication_graph is not None:
-            object.__setattr__(self, "communication_graph", adjacency_of(self.communication_graph))
-
-    def with_defaults(self, world: World) -> Self:
-        defaults = _DEFAULTS | dict(world.defaults)
-        return replace(self, **{k: v for k, v in defaults.items() if getattr(self, k) is None})
+class Rules(Part):
+    task: str | type[Task] = option(
+        None,
+        "What listeners answer: reconstruct, discriminate, or your own.",
+        usual="reconstruct",
+        parts=TASKS,
+    )
+    channel: str | type[Channel] = option(
+        "symbols", "What carries the messages: symbols, or your own.", parts={"symbols": Channel}
+    )
+    reward: str | Callable[..., Any] = option(
+        "success", "What a listener earns: success, partial, or your own.", parts=REWARDS
+    )
+    observation: str = option(
+        None,
+        "The view of the items: vector, image, a graph scheme, or several joined by +.",
+        usual="vector",
+    )
+    zipf: float = option(
+        0.0,
+        "The item of rank r comes up in proportion to r to the power of minus this.",
+        least=0,
+        most=10,
+    )
 
 
-GAME_OPTIONS = tuple(field.name for field in fields(GameOptions))
+class GameOptions(Settings):
+    """The options of a game's parts, as keywords. One that is not set has the world's default."""
+
+    roots = (Rules, AudienceOptions, GroupOptions, PopulationOptions)
+
+    @classmethod
+    def in_world(cls, world: World, given: dict[str, Any]) -> Self:
+        """With `None` replaced by what it stands for."""
+        given = {name: value for name, value in given.items() if value is not None}
+        chosen = cls(given, world.defaults)
+        checks.known_options(world.defaults, cls.built_in() | chosen.declared)
+        usual = {
+            name: one.usual
+            for name, one in chosen.declared.items()
+            if one.usual is not None and not one.parameter and getattr(chosen, name) is None
+        }
+        return cls(given, {**world.defaults, **usual})

@@ -7,6 +7,7 @@ import numpy as np
 
 from emcomm_envs import checks, noise
 from emcomm_envs.arrays import Array, Table, arange, namespace
+from emcomm_envs.options import Part, option
 
 MAX_SPEAKERS, MAX_PAIRS = 1_000, 1_000_000
 _AGENT = re.compile(r"(speaker|listener)_(0|[1-9][0-9]{0,3})")
@@ -94,3 +95,14 @@ def _from_networkx(graph: Any) -> np.ndarray:
             raise ValueError(f"the edge {source} → {target} must run from a speaker to a listener")
         matrix[int(source.split("_")[1]), int(target.split("_")[1])] += weight
     return matrix
+
+
+class PopulationOptions(Part):
+    n_speakers: int | None = option(
+        None, "How many speakers describe each target (default: 1, or the graph's).", least=1
+    )
+    communication_graph: Any = option(
+        None,
+        "Who hears whom: a networkx graph, or a row of weights for each speaker: [[1, 0], [1, 1]].",
+        convert=adjacency_of,
+    )

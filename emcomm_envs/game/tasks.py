@@ -3,66 +3,126 @@
 An answer is a row of integers: one for each attribute, or a single candidate number.
 """
 
-from abc import ABC, abstractmethod
+import math
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from gymnasium.spaces import MultiDiscrete, Space
 
-from emcomm_envs.arrays import Array, Table, row_ids
-from emcomm_envs.game.audience import Audience
+from emcomm_envs import checks
+from emcomm_envs.arrays import Array, Table, namespace, row_ids
+from emcomm_envs.options import Part
 from emcomm_envs.worlds import World
-from emcomm_envs.worlds.splits import ListedSplit, Split
+from emcomm_envs.worlds.splits import ListedSplit, combinations, sample_of
 from emcomm_envs.worlds.views import View
 
+if TYPE_CHECKING:
+    from emcomm_envs.game.rules import Game
 
-class Task(ABC):
-    answer_sizes: tuple[int, ...]
-    """How many values each entry of an answer can take."""
+_MOST_GUESSES = 4096
+
+
+class Task(Part):
+    """What listeners must answer. For a task of your own, override `solution`."""
+
+    answer_sizes: tuple[int, ...] = ()
+    """How many values each entry of an answer can take. In a listed world it may be left out."""
     n_candidates = 0
 
-    def __init__(self, scored: np.ndarray) -> None:
+    def __init__(self, game: "Game") -> None:
+        self.take(game.options)
+        self.world, self._split, self._n_listeners = game.world, game.split, game.audience.size
+        scored = self._prepare(game)
         self.scored = Table(scored)
         """`[listener, entry]`: which entries of each listener's answer count."""
         self._all_scored = bool(scored.all())
 
-    @abstractmethod
-    def pose(self, keys: Array, tickets: Array, targets: Array) -> tuple[Array, Array | None]:
-        """The right answers `[..., listener or 1, entry]`, and the candidates if there are any."""
-
-    @abstractmethod
-    def action_space(self) -> Space: ...
-
-    @abstractmethod
-    def no_channel_accuracy(self) -> np.ndarray:
-        """Each listener's best accuracy when it hears nothing."""
+    def solution(self, items: Array) -> Array:
+        """The right answer `[..., entry]` for items `[..., attribute]`, as integers from 0."""
+        raise TypeError(f"{type(self).__name__} needs a method solution(self, items)")
 
     def correct(self, answers: Array, solutions: Array) -> Array:
+        """Whether each answer `[..., listener, entry]` is right, `[..., listener]`."""
         right = answers == solutions
         if not self._all_scored:
             right |= ~self.scored.like(answers)
         return right.all(-1)
 
+    def share_right(self, answers: Array, solutions: Array) -> Array:
+        """Of the entries that count. An answer that is `correct` is wholly right."""
+        xp, scored = namespace(answers), self.scored.like(answers)
+        share = ((answers == solutions) & scored).sum(-1) / scored.sum(-1)
+        return xp.where(self.correct(answers, solutions), xp.ones_like(share), share)
 
-class Reconstruct(Task):
-    def __init__(self, world: World, observation: str, split: Split, audience: Audience) -> None:
-        super().__init__(audience.cares)
-        self.answer_sizes = tuple(world.attributes.values())
-        self._split = split
-        self._interests = audience.interests
-        hidden = _hidden(world, world.view(observation)) & audience.cares.max(axis=0)
-        if hidden.any():
-            names = ", ".join(np.array(list(world.attributes))[hidden])
+    def _prepare(self, game: "Game") -> np.ndarray:
+        """Settle `answer_sizes`, and give `scored`."""
+        name, everything = type(self).__name__, game.world.split("all")
+        if not game.audience.cares.all():
+            raise checks.NoEffect("interests", f"on the task {name}")
+        items = sample_of(everything)
+        found = np.asarray(self.solution(items))
+        if found.ndim != 2 or len(found) != len(items) or found.dtype.kind not in "iub":
             raise ValueError(
-                f"observation={observation!r} does not show {names}, so no listener can "
-                "reconstruct that: change the observation, the interests or the task"
+                f"{name}.solution must give integers [..., entry], and for items of shape "
+                f"{items.shape} gives {found.dtype} {found.shape}"
             )
+        if not (self.answer_sizes or isinstance(everything, ListedSplit)):
+            raise ValueError(f"{name} needs answer_sizes in a world too large to list")
+        self.answer_sizes = sizes = tuple(self.answer_sizes or (found.max(axis=0) + 1).tolist())
+        if found.shape[1] != len(sizes) or found.min() < 0 or (found >= sizes).any():
+            raise ValueError(f"{name}.solution must give values from 0 to below {sizes}")
+        return np.ones((game.audience.size, len(sizes)), bool)
 
-    def pose(self, keys: Array, tickets: Array, targets: Array) -> tuple[Array, None]:
-        return targets[..., None, :], None
+    def pose(self, keys: Array, tickets: Array, targets: Array) -> tuple[Array, Array | None]:
+        """The right answers `[..., listener or 1, entry]`, and the candidates if there are any."""
+        xp = namespace(targets)
+        return xp.astype(self.solution(targets), xp.int64, copy=False)[..., None, :], None
 
     def action_space(self) -> Space:
         return MultiDiscrete(list(self.answer_sizes))
+
+    def no_channel_accuracy(self) -> np.ndarray:
+        """Each listener's best accuracy when it hears nothing."""
+        return np.full(self._n_listeners, self._best_guess)
+
+    @cached_property
+    def _best_guess(self) -> float:
+        items = sample_of(self._split)
+        weights = getattr(self._split, "weights", np.ones(len(items)))
+        found = np.asarray(self.solution(items), np.int64)
+        kinds = row_ids(found)
+        shares = np.bincount(kinds, weights) / weights.sum()
+        if type(self).correct is Task.correct:
+            return float(shares.max())
+        guesses = solutions = found[np.unique(kinds, return_index=True)[1]]
+        if math.prod(self.answer_sizes) <= _MOST_GUESSES:  # the best may be no item's solution
+            guesses = combinations(self.answer_sizes)
+        right = (
+            self.correct(np.broadcast_to(guess, solutions.shape)[:, None], solutions[:, None])
+            for guess in guesses[:: -(-len(guesses) // _MOST_GUESSES)]
+        )
+        return float(max(shares @ one[:, 0] for one in right))
+
+
+class Reconstruct(Task):
+    """Each listener names the values of the attributes that it cares about."""
+
+    def solution(self, items: Array) -> Array:
+        return items
+
+    def _prepare(self, game: "Game") -> np.ndarray:
+        world, audience = game.world, game.audience
+        self.answer_sizes = tuple(world.attributes.values())
+        self._interests = audience.interests
+        hidden = _hidden(world, game.view) & audience.cares.max(axis=0)
+        if hidden.any():
+            names = ", ".join(np.array(list(world.attributes))[hidden])
+            raise ValueError(
+                f"observation={game.options.observation!r} does not show {names}, so no listener "
+                "can reconstruct that: change the observation, the interests or the task"
+            )
+        return audience.cares
 
     @cached_property
     def _best_guesses(self) -> dict[tuple[int, ...], float]:

@@ -11,7 +11,6 @@ from stable_baselines3.common.vec_env import VecEnv
 from emcomm_envs.envs.batched import BatchedGame
 from emcomm_envs.envs.observations import Observation, Policy, unstack
 from emcomm_envs.envs.seat import Partners, Seat
-from emcomm_envs.envs.state import SPEAKING
 from emcomm_envs.game import Game
 from emcomm_envs.integrations.sb3_features import ItemFeatures
 from emcomm_envs.language.recorder import Recorder
@@ -45,7 +44,9 @@ class _GameVecEnv(VecEnv):
     def step_async(self, actions: np.ndarray) -> None:
         self._actions = np.asarray(actions)
 
-    def _ended(self, last: Observation, rewards: np.ndarray) -> Any:
+    def _stepped(self, last: Observation, rewards: np.ndarray) -> Any:
+        if self.rounds.role is not None:
+            return last, rewards, np.zeros(self.num_envs, bool), [{} for _ in rewards]
         infos = [
             {"terminal_observation": one, "TimeLimit.truncated": False} for one in unstack(last)
         ]
@@ -96,18 +97,12 @@ class SharedPolicyVecEnv(_GameVecEnv):
         return self._observe()
 
     def step_wait(self) -> Any:
-        actions, rewards = (
-            self._actions.reshape(*self._shape, -1),
-            np.zeros(self._shape, np.float32),
-        )
-        if self.rounds.phase == SPEAKING:
-            self.rounds.speak(actions[*self._speakers, self._layout.message_slot])
-            infos: list[dict] = [{} for _ in range(self.num_envs)]
-            return self._observe(), rewards.ravel(), np.zeros(self.num_envs, bool), infos
-        answers = actions[*self._listeners, self._layout.answer_slot]
-        rewards[self._listeners] = rewarded = self.rounds.answer(answers)
-        rewards[self._speakers] = self.rounds.speaker_rewards(rewarded)
-        return self._ended(self._observe(), rewards.ravel())
+        actions, rounds = self._actions.reshape(*self._shape, -1), self.rounds
+        if rounds.role == "speaker":
+            rounds.act(actions[*self._speakers, self._layout.message_slot])
+        else:
+            rounds.act(actions[*self._listeners, self._layout.answer_slot])
+        return self._stepped(self._observe(), rounds.rewards().ravel())
 
 
 class AgentVecEnv(_GameVecEnv):
@@ -133,7 +128,7 @@ class AgentVecEnv(_GameVecEnv):
 
     def step_wait(self) -> Any:
         rewards = self._seat.act(self._actions)
-        return self._ended(self._seat.observe(), rewards)
+        return self._stepped(self._seat.observe(), rewards)
 
 
 class LanguageCallback(BaseCallback):

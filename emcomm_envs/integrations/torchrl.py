@@ -10,8 +10,8 @@ from torchrl.envs import EnvBase
 
 from emcomm_envs.envs.batched import BatchedGame
 from emcomm_envs.envs.observations import Observation
-from emcomm_envs.envs.state import OVER, SPEAKING
 from emcomm_envs.game import Game
+from emcomm_envs.game.round import NO_ROUND
 
 _DONE = ("done", "terminated", "truncated")
 
@@ -72,13 +72,11 @@ class TorchRLEnv(EnvBase):
         return self._situation({})
 
     def _step(self, tensordict: TensorDict) -> TensorDict:
-        if self.rounds.phase == SPEAKING:
-            self.rounds.speak(tensordict["speaker", "action"])
-            rewards = {g: torch.zeros(s, device=self.device) for g, s in self._shapes.items()}
-        else:
-            rewarded = self.rounds.answer(tensordict["listener", "action"])
-            rewards = {"speaker": self.rounds.speaker_rewards(rewarded), "listener": rewarded}
-        return self._situation(rewards)
+        if self.rounds.role is None:
+            raise RuntimeError(NO_ROUND)
+        self.rounds.act(tensordict[self.rounds.role, "action"])
+        rewards, first = self.rounds.rewards(), len(self.game.speakers)
+        return self._situation({"speaker": rewards[:, :first], "listener": rewards[:, first:]})
 
     def _situation(self, rewards: dict[str, Any]) -> TensorDict:
         rounds = self.rounds
@@ -99,7 +97,7 @@ class TorchRLEnv(EnvBase):
         return TensorDict(content, self.batch_size, self.device)
 
     def _flags(self, shape: tuple[int, ...]) -> dict[str, Any]:
-        over = self.rounds.phase == OVER
+        over = self.rounds.role is None
         values = zip(_DONE, (over, over, False), strict=True)
         return {key: torch.full((*shape, 1), value, device=self.device) for key, value in values}
 

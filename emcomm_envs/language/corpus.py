@@ -1,6 +1,7 @@
 """A language: meanings, and the message for each."""
 
 import os
+import warnings
 from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
@@ -10,11 +11,12 @@ import numpy as np
 from emcomm_envs import checks
 from emcomm_envs.arrays import to_numpy
 from emcomm_envs.game.frequencies import zipf_weights
+from emcomm_envs.language.writing import write_corpus
 from emcomm_envs.metrics import bosdis, posdis
 from emcomm_envs.metrics.distances import Circular, Distance
 from emcomm_envs.metrics.inputs import as_frequencies, as_meanings, as_messages, is_continuous
 from emcomm_envs.metrics.uncertainty import Estimate, sampled_topsim
-from emcomm_envs.worlds import WORLDS, World
+from emcomm_envs.worlds import WORLDS, World, label_of
 
 if TYPE_CHECKING:
     from emcomm_envs.game import Game
@@ -72,16 +74,24 @@ class Corpus:
             attribute_names=list(world.attributes),
             eos=0 if game.channel.eos and not world.scores_after_eos else None,
             vocab_size=game.channel.vocab_size,
-            world=world.name,
+            world=label_of(world),
             world_options=world.options,
             split=game.split_name,
         )
 
     def weighted_by(self, game: "Game") -> Self:
         """For one row for each item: with how often that game deals each, if not equally."""
-        if not game.options.zipf:
+        return self.weighted_by_zipf(game.options.zipf, game.world)
+
+    def weighted_by_zipf(self, exponent: float, world: World | None = None) -> Self:
+        if not exponent:
             return self
-        weights = zipf_weights(game.world, self.meanings, game.options.zipf)
+        try:
+            world = world or WORLDS[str(self.world)](**self.world_options)
+        except (KeyError, ValueError, OSError) as error:
+            warnings.warn(f"every item counts once, as its world is unknown: {error}", stacklevel=2)
+            return self
+        weights = zipf_weights(world, self.meanings, exponent)
         shares = weights / weights.sum()
         return type(self)(self.meanings, self.said, frequencies=shares, **self.details)
 
@@ -191,13 +201,20 @@ class Corpus:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the format that the file's extension names."""
-        from emcomm_envs.language.writing import write_corpus
-
-        write_corpus(self, path)
+        write_corpus(path, self.meanings, self.said, self.frequencies, self.details)
 
     @staticmethod
     def load(source: Any, **options: Any) -> "Corpus":
         """Read a file or a DataFrame. The options are those of `ReadOptions`."""
-        from emcomm_envs.language.reading import read_corpus
+        return Corpus.load_groups(source, (), **options)[()]
 
-        return read_corpus(source, **options)
+    @staticmethod
+    def load_groups(
+        source: Any, by: Sequence[str], **options: Any
+    ) -> dict[tuple[Any, ...], "Corpus"]:
+        """One corpus for each combination of values in the columns `by`, in order of appearance."""
+        from emcomm_envs.language.reading import read_groups  # pandas is slow to import
+
+        arguments, groups = read_groups(source, by, **options)
+        whole = Corpus(**arguments)
+        return {key: whole.take(rows) for key, rows in groups.items()} or {(): whole}

@@ -11,18 +11,20 @@ import numpy as np
 import pandas as pd
 
 from emcomm_envs import checks
-from emcomm_envs.language.corpus import Corpus
+from emcomm_envs.contents import relocated
 from emcomm_envs.language.meaning_cells import parse_meanings, periods_of
 from emcomm_envs.language.message_cells import parse_messages, unanswered
 from emcomm_envs.language.read_options import ReadOptions
 from emcomm_envs.language.writing import FORMAT_VERSION, as_text, details_path
 from emcomm_envs.metrics.inputs import PAD, Messages
+from emcomm_envs.options import options_of
 from emcomm_envs.storage import parse_versioned
 from emcomm_envs.tables.attributes import parse_attribute
 from emcomm_envs.tables.cells import INTEGER, Cells
 from emcomm_envs.tables.columns import find_column, find_columns, require_single, without_blanks
 from emcomm_envs.tables.files import as_table
 from emcomm_envs.tables.headers import Layout
+from emcomm_envs.worlds import WORLDS
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
@@ -32,12 +34,10 @@ _OTHER_WAYS = (
 )
 
 
-def read_corpus(source: Source, **options: Any) -> Corpus:
-    return read_groups(source, (), **options)[()]
-
-
-def read_groups(source: Source, by: Sequence[str], **given: Any) -> dict[tuple[Any, ...], Corpus]:
-    """One corpus for each combination of values in the columns `by`, in order of appearance."""
+def read_groups(
+    source: Source, by: Sequence[str], **given: Any
+) -> tuple[dict[str, Any], dict[tuple[Any, ...], np.ndarray]]:
+    """The arguments of a `Corpus`, and its rows for each combination of values in `by`."""
     checks.known_options(given, [field.name for field in fields(ReadOptions)])
     options = ReadOptions(**given)
     layout = Layout(str(options.message), "--message", options.sheet, options.header, _OTHER_WAYS)
@@ -75,14 +75,15 @@ def read_groups(source: Source, by: Sequence[str], **given: Any) -> dict[tuple[A
         details["eos"] = saved["eos"] if eos is None else eos
     if counts:
         details["frequencies"] = parse_attribute(table[counts[0]], "keep")[:, 0]
-    corpus = Corpus(np.column_stack(list(columns.values())) if columns else None, said, **details)
+    meanings = np.column_stack(list(columns.values())) if columns else None
+    details |= {"meanings": meanings, "messages": said}
     if not groups:
-        return {(): corpus}
+        return details, {}
     keys = pd.DataFrame(
         {x: parse_attribute(table[x], options.case, x in texts)[:, 0] for x in groups}
     )
     members = sorted(keys.groupby(groups, sort=False).indices.values(), key=lambda rows: rows[0])
-    return {tuple(keys.iloc[rows[0]].tolist()): corpus.take(rows) for rows in members}
+    return details, {tuple(keys.iloc[rows[0]].tolist()): rows for rows in members}
 
 
 def _saved_details(source: Source, table: pd.DataFrame) -> dict[str, Any]:
@@ -91,6 +92,10 @@ def _saved_details(source: Source, table: pd.DataFrame) -> dict[str, Any]:
         return {}
     needed = ("attribute_names", "text_attributes", "eos", *_OF_THE_WORLD)
     saved = parse_versioned(beside.read_bytes(), beside, FORMAT_VERSION, needed)
+    if saved["world"] in WORLDS:
+        options, declared = saved["world_options"], options_of(WORLDS[saved["world"]])
+        named = [x for x, one in declared.items() if one.names_a_file and options.get(x)]
+        options |= {name: relocated(options[name], beside) for name in named}
     written = [*map(as_text, saved["attribute_names"]), "message", saved.get("frequency")]
     return saved if set(table) >= set(filter(None, written)) else {}
 

@@ -1,5 +1,6 @@
 """A bounded, mergeable store of finished rounds that any adapter can feed."""
 
+import re
 import time
 from collections.abc import Iterable
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 
 from emcomm_envs import checks
 from emcomm_envs.arrays import Array, row_ids, to_numpy
-from emcomm_envs.game import Deal, Game, Outcome
+from emcomm_envs.game import Game, Round
 from emcomm_envs.language.corpus import Corpus
 from emcomm_envs.language.rounds import Rounds, language_scores
 
@@ -30,17 +31,19 @@ class Recorder:
         self.game = game
         listeners, length = game.audience.size, game.channel.message_length
         speakers, answer_sizes = game.population.size, game.task.answer_sizes
-        columns = [  # each field of `Rounds`: how many values it can take, and how many it holds
-            (max(game.world.attributes.values()), len(game.world.attributes)),
-            (game.channel.vocab_size, speakers * length),
-            (max(answer_sizes), listeners * len(answer_sizes)),
-            *[(None, listeners)] * 2,
-            *[(game.channel.vocab_size, listeners * length)] * (not game.hears_alike),
-            *[(speakers, listeners)] * (speakers > 1),
-        ]
-        self._dtypes = [np.min_scalar_type(-size if size else False) for size, _ in columns]
-        round_bytes = 8 + sum(
-            w * t.itemsize for (_, w), t in zip(columns, self._dtypes, strict=True)
+        columns = {  # of `Rounds`: how many values each can take, and how many it holds
+            "items": (max(game.world.attributes.values()), len(game.world.attributes)),
+            "said": (game.channel.vocab_size, speakers * length),
+            "answers": (max(answer_sizes), listeners * len(answer_sizes)),
+        }
+        if not game.hears_alike:
+            columns["heard"] = game.channel.vocab_size, listeners * length
+        if speakers > 1:
+            columns["sources"] = speakers, listeners
+        types = {name: np.min_scalar_type(-size) for name, (size, _) in columns.items()}
+        self._dtypes = types | {"correct": np.dtype(bool), "rewards": np.dtype(np.float32)}
+        round_bytes = (
+            8 + 6 * listeners + sum(n * types[x].itemsize for x, (_, n) in columns.items())
         )
         fitting = max(_DEFAULT_BYTES // round_bytes, 1)
         window = min(_DEFAULT_WINDOW, fitting) if window is None else window
@@ -58,21 +61,16 @@ class Recorder:
         self._recent: list[_Timed] = []
         self._latest: list[_Timed] = []
 
-    def add_round(
-        self, deal: Deal, said: Array, heard: Array, answers: Array, outcome: Outcome
-    ) -> None:
+    def add_round(self, round: Round) -> None:
         self.n_rounds += 1
-        self._pending.append((time.time_ns(), _columns(deal, said, heard, answers, outcome)))
+        self._pending.append((time.time_ns(), _columns(round)))
         if len(self._pending) >= _PENDING_ROUNDS:
             self._flush()
 
-    def add_batch(
-        self, deal: Deal, said: Array, heard: Array, answers: Array, outcome: Outcome
-    ) -> None:
+    def add_batch(self, rounds: Round) -> None:
         self._flush()
-        self.n_rounds += len(said)
-        columns = _columns(deal, said, heard, answers, outcome)
-        self._store(np.full(len(said), time.time_ns()), columns)
+        self.n_rounds += len(rounds.said)
+        self._store(np.full(len(rounds.said), time.time_ns()), _columns(rounds))
 
     def _flush(self) -> None:
         if self._pending:
@@ -81,8 +79,11 @@ class Recorder:
             self._store(np.array(times), zip(*rounds, strict=True))
 
     def _store(self, times: np.ndarray, columns: Iterable[Any]) -> None:
-        arrays = (to_numpy(c).astype(t) for c, t in zip(columns, self._dtypes, strict=False))
-        self._fresh.append((times, Rounds(*arrays)))
+        named = dict(zip(Rounds._fields, columns, strict=True))
+        kept_columns = {name: to_numpy(named[name]).astype(t) for name, t in self._dtypes.items()}
+        # Judged here, where it costs one call for many rounds.
+        succeeded = self.game.groups.verdict(kept_columns["correct"], to_numpy(named["succeeded"]))
+        self._fresh.append((times, Rounds(**kept_columns, succeeded=succeeded)))
         self._n_fresh += len(times)
         # Waiting for as many rounds as are kept makes compaction cost a constant for each round.
         kept = max((len(times) for times, _ in self._latest), default=0)
@@ -139,10 +140,14 @@ class Recorder:
     def merged(recorders: Iterable["Recorder"]) -> "Recorder":
         """One recorder with the rounds of several copies of a game, in the order of play."""
         parts = [recorder._settled() for recorder in recorders]
-        if (
-            len({repr((r.game.world.options, r.game.options, r.game.split_name)) for r in parts})
-            != 1
-        ):
+        # A function's address differs between processes.
+        games = {
+            re.sub(
+                " at 0x\\w+", "", repr((r.game.world.options, r.game.options, r.game.split_name))
+            )
+            for r in parts
+        }
+        if len(games) != 1:
             raise ValueError("merging needs one or more recorders of the same game and split")
         whole = Recorder(parts[0].game, parts[0].window, parts[0].max_items)
         whole.n_rounds = sum(part.n_rounds for part in parts)
@@ -154,11 +159,11 @@ class Recorder:
         return whole
 
 
-def _columns(
-    deal: Deal, said: Array, heard: Array, answers: Array, outcome: Outcome
-) -> tuple[Array, ...]:
-    """In the order of the fields of `Rounds`."""
-    return deal.targets, said, answers, outcome.correct, outcome.rewarded, heard, deal.sources
+def _columns(round: Round) -> tuple[Array, ...]:
+    """In the order of the fields of `Rounds`, with the groups in the place of their success."""
+    deal, outcome = round.deal, round.outcome
+    judged = outcome.correct, outcome.rewarded, deal.groups
+    return deal.targets, round.said, round.answers, *judged, round.heard, deal.sources
 
 
 def _joined(batches: list[_Timed]) -> _Timed:

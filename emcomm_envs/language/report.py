@@ -16,6 +16,7 @@ from PIL import Image
 from emcomm_envs.arrays import row_ids
 from emcomm_envs.language import plots
 from emcomm_envs.language.corpus import Corpus
+from emcomm_envs.language.history import changes, examples
 from emcomm_envs.language.scorecard import scorecard
 from emcomm_envs.metrics.inputs import attribute_codes
 from emcomm_envs.worlds import WORLDS, ListedWorld, World
@@ -49,10 +50,11 @@ def html_report(
     title: str = "Language report",
     history: Sequence[Mapping[str, Any]] = (),
     facts: Mapping[str, Any] | None = None,
+    by_step: Mapping[int, Corpus] | None = None,
     **score_options: Any,
 ) -> str:
     """Corpora by heading get a section each. `history` is a run's logged rows, and `facts` are
-    shown under the title."""
+    shown under the title. `by_step` is the same language at earlier steps and at its last."""
     corpora = corpus if isinstance(corpus, Mapping) else {"": corpus}
     if len(corpora) > MAX_SECTIONS:
         raise ValueError(
@@ -63,9 +65,10 @@ def html_report(
         heading: _section(one, () if i else history, score_options)
         for i, (heading, one) in enumerate(corpora.items())
     }
+    stages = [changes(by_step), examples(by_step)] if by_step and len(by_step) > 1 else []
     source = resources.files(__package__).joinpath("report.html.jinja").read_text(encoding="utf-8")
     page = jinja2.Environment(autoescape=True).from_string(source)
-    return page.render(title=title, facts=facts or {}, sections=sections)
+    return page.render(title=title, facts=facts or {}, sections=sections, stages=stages)
 
 
 def _section(

@@ -23,7 +23,9 @@ class Rounds(NamedTuple):
     correct: np.ndarray
     """`[round, listener]`: whether the listener itself was right."""
     rewards: np.ndarray
-    """`[round, listener]`: whether its group was."""
+    """`[round, listener]`: what it earned."""
+    succeeded: np.ndarray
+    """`[round, listener]`: whether its group was right."""
     heard: np.ndarray | None = None
     """`[round, listener, position]`, with −1 for an erased symbol; `None` if all hear alike."""
     sources: np.ndarray | None = None
@@ -62,17 +64,19 @@ class Rounds(NamedTuple):
         return Corpus.of_game(game, self.items.astype(np.int64), heard)
 
     def success(self, game: Game) -> dict[str, float]:
-        """The mean reward, and accuracies, which ignore groups. NaN where no listener counts."""
+        """Success, reward, and accuracies, which ignore groups. NaN where no listener counts."""
         accuracy, weights = self.correct.mean(axis=0), game.audience.weights
         full, chance = game.audience.cares.all(axis=1), game.task.no_channel_accuracy()
 
         def among(values: np.ndarray, listeners: Any) -> float:
             return float(values[listeners].mean()) if listeners.any() else math.nan
 
+        def weighted(values: np.ndarray) -> float:
+            return float((values * (1 if weights is None else weights.host)).mean(dtype=float))
+
         return {
-            "success": float(
-                (self.rewards * (1 if weights is None else weights.host)).mean(dtype=float)
-            ),
+            "success": weighted(self.succeeded),
+            "reward": weighted(self.rewards),
             "accuracy": float(accuracy.mean()),
             "full_interest_accuracy": among(accuracy, full),
             "partial_interest_accuracy": among(accuracy, ~full),

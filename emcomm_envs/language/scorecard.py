@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
 from typing import Any, Literal
 
@@ -22,6 +22,17 @@ _OF_CATEGORIES: dict[str, Callable[[Any, Any], float]] = {
     "ambiguity": metrics.ambiguity,
     "synonymy": metrics.synonymy,
     "adjusted_mutual_information": metrics.adjusted_mutual_information,
+}
+_OF_MESSAGES: dict[str, Callable[[Any, Any], float]] = {
+    "n_messages": lambda said, _: len(said),
+    "mean_length": lambda said, weights: float(np.average(said.lengths, weights=weights)),
+    "message_entropy": lambda said, weights: metrics.message_entropy(said, frequencies=weights),
+    "length_frequency_correlation": lambda said, weights: metrics.length_frequency_correlation(
+        said, frequencies=weights
+    ),
+    "boundaries_per_message": lambda said, _: float(
+        metrics.word_boundaries(said).sum() / len(said)
+    ),
 }
 _MOST_SHUFFLES, _SHUFFLED_ROWS = 20, 10_000
 
@@ -57,15 +68,7 @@ def scorecard(corpus: Corpus, **given: Any) -> Scorecard:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", metrics.UndefinedScoreWarning)
         scores = _against_meanings(corpus, options, infer=True) if corpus.attribute_names else {}
-        scores |= {
-            "n_messages": len(corpus),
-            "mean_length": float(np.average(said.lengths, weights=weights)),
-            "message_entropy": metrics.message_entropy(said, frequencies=weights),
-            "length_frequency_correlation": metrics.length_frequency_correlation(
-                said, frequencies=weights
-            ),
-            "boundaries_per_message": float(metrics.word_boundaries(said).sum() / len(corpus)),
-        }
+        scores |= {name: score(said, weights) for name, score in _OF_MESSAGES.items()}
         notes = list(dict.fromkeys(str(warning.message) for warning in caught))
         random = np.random.default_rng(options.seed)
         count = min(max(_SHUFFLED_ROWS // len(corpus), 1), _MOST_SHUFFLES)
@@ -91,6 +94,21 @@ def scorecard(corpus: Corpus, **given: Any) -> Scorecard:
         for name in (shuffles[0] if shuffles else ())
     }
     return Scorecard(scores, shuffled, notes)
+
+
+def score_names(attributes: Iterable[str], categorical: bool) -> list[str]:
+    """What a scorecard has beyond `Corpus.scores`."""
+    of_meanings = [*_OF_CATEGORIES, *(f"mutual_information/{name}" for name in attributes)]
+    return ["topsim_low", "topsim_high", "topsim_p", *_OF_MESSAGES, *of_meanings * categorical]
+
+
+def one_score(corpus: Corpus, name: str) -> float:
+    """One value of the scorecard, without the cost of the others where it can do without them."""
+    if name in _OF_MESSAGES:
+        return _OF_MESSAGES[name](corpus.said, corpus.frequencies)
+    if name in _OF_CATEGORIES and corpus.is_categorical:
+        return _OF_CATEGORIES[name](corpus.meanings, corpus.said)
+    return _against_meanings(corpus, ScoreOptions(), name.startswith("topsim_")).get(name, math.nan)
 
 
 def _against_meanings(

@@ -1,7 +1,6 @@
 """Worlds: the items, how they look, and how they are split."""
 
-import inspect
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from emcomm_envs import checks
@@ -31,12 +30,17 @@ __all__ = [
 ]
 
 
-def make_world(world: Any, options: Mapping[str, Any], elsewhere: Collection[str] = ()) -> World:
-    """From a name, a class or a world. `elsewhere` are other options that the caller takes."""
-    if isinstance(world, World):
-        checks.known_options(options, elsewhere)
-        return world
+def world_class(world: Any) -> type[World]:
+    """From a name or a class."""
     own = isinstance(world, type) and issubclass(world, World)
-    kind = world if own else WORLDS[checks.one_of("world", world, WORLDS)]
-    checks.known_options(options, [*inspect.signature(kind).parameters, *elsewhere])
-    return kind(**options)
+    return world if own else WORLDS[checks.one_of("world", world, WORLDS)]
+
+
+def make_world(world: Any, options: Mapping[str, Any]) -> World:
+    """From a name, a class or a world."""
+    return world if isinstance(world, World) else world_class(world)(**options)
+
+
+def label_of(world: World) -> str:
+    """Its name, unless that would pass a user's world off as one of ours."""
+    return world.name if isinstance(world, WORLDS.get(world.name, World)) else f"own {world.name}"

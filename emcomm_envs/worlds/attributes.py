@@ -1,13 +1,13 @@
 """Every combination of a few attributes' values."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Annotated
 
 import numpy as np
 
 from emcomm_envs import checks
 from emcomm_envs.worlds.base import World
-from emcomm_envs.worlds.holding_out import HoldOut
+from emcomm_envs.worlds.holding_out import HeldOut, HoldOut, SplitSeed, TestFraction
 from emcomm_envs.worlds.splits import (
     HashedSplit,
     ListedSplit,
@@ -27,11 +27,11 @@ class AttributesWorld(World):
 
     def __init__(
         self,
-        n_attributes: int = 4,
-        n_values: int = 10,
-        test_fraction: float | None = None,
-        split_seed: int = 0,
-        hold_out: Any = None,
+        n_attributes: Annotated[int, "How many attributes an item has."] = 4,
+        n_values: Annotated[int, "How many values each attribute has."] = 10,
+        test_fraction: TestFraction = None,
+        split_seed: SplitSeed = 0,
+        hold_out: HeldOut = None,
     ) -> None:
         n_attributes = checks.whole_number("n_attributes", n_attributes, most=1_000)
         n_values = checks.whole_number("n_values", n_values, 2, 10_000)

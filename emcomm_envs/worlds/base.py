@@ -2,11 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 
 from emcomm_envs import checks
+from emcomm_envs.contents import digest_of
+from emcomm_envs.options import options_of
 from emcomm_envs.worlds.splits import Split
 from emcomm_envs.worlds.views import JointView, View
 
@@ -16,7 +19,7 @@ class World(ABC):
 
     name: ClassVar[str]
     defaults: Mapping[str, Any] = {}
-    """Game options that differ from the one-to-many paper's."""
+    """Game options whose default differs in this world."""
     splits: ClassVar[tuple[str, ...]] = ("train", "test", "all")
     tasks: ClassVar[tuple[str, ...]] = ("reconstruct", "discriminate")
     language_split: ClassVar[str] = "all"
@@ -38,6 +41,17 @@ class World(ABC):
     @abstractmethod
     def split(self, name: str) -> Split:
         """The items of one of `splits`."""
+
+    @classmethod
+    def files(cls, options: Mapping[str, Any]) -> dict[str, list[Path]]:
+        """What the world reads, given its options, by the option that leads to it."""
+        named = (name for name, one in options_of(cls).items() if one.names_a_file)
+        return {name: [Path(options[name])] for name in named if isinstance(options.get(name), str)}
+
+    def essence(self) -> dict[str, Any]:
+        """Its options, with the contents of files in place of their paths."""
+        files = self.files(self.options)
+        return {**self.options, **{name: digest_of(paths) for name, paths in files.items()}}
 
     def view(self, observation: Any) -> View:
         """One of `views`, or several joined by `+`."""

@@ -3,15 +3,17 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from gymnasium.spaces import Box
 
 from emcomm_envs import checks, noise
 from emcomm_envs.arrays import Array, namespace, to_numpy
+from emcomm_envs.contents import digest_of
 from emcomm_envs.worlds.base import World
 from emcomm_envs.worlds.feature_files import open_arrays
+from emcomm_envs.worlds.holding_out import SplitSeed, TestFraction
 from emcomm_envs.worlds.splits import ListedSplit, Split, held_out
 from emcomm_envs.worlds.views import View
 
@@ -110,29 +112,44 @@ class FeaturesWorld(World):
 
     def __init__(
         self,
-        data: str | os.PathLike[str] | None = None,
-        labels: str | os.PathLike[str] | None = None,
-        class_fraction: float | str | None = None,
-        test_fraction: float | None = None,
-        validation_fraction: float = 0.1,
-        split_seed: int = 0,
+        data: Annotated[str | os.PathLike[str] | None, "The world's file."] = None,
+        labels: Annotated[
+            str | os.PathLike[str] | None,
+            "A .npy file of class labels, for features that have none.",
+        ] = None,
+        class_fraction: Annotated[
+            float | str | None,
+            "The share of classes to train on, or paper (default: half, up to 100 classes).",
+        ] = None,
+        test_fraction: TestFraction = None,
+        validation_fraction: Annotated[
+            float | None, "The share of those items that picks the best checkpoint (default: 0.1)."
+        ] = None,
+        split_seed: SplitSeed = 0,
+        checksum: Annotated[
+            str | None, "Refuse data that has changed since it had this checksum."
+        ] = None,
     ) -> None:
         if data is None:
             raise ValueError(
                 "pass data=, a .npy, .npz or .h5 file of features; `emcomm embed` makes one"
             )
         seed = checks.whole_number("split_seed", split_seed, 0, noise.MAX_SEED)
-        self.options = {
+        self.options: dict[str, Any] = {
             "data": os.path.abspath(data),
             "labels": None if labels is None else os.path.abspath(labels),
             "class_fraction": class_fraction,
             "test_fraction": test_fraction,
             "validation_fraction": checks.real_number(
-                "validation_fraction", validation_fraction, 0, 1
+                "validation_fraction",
+                0.1 if validation_fraction is None else validation_fraction,
+                0,
+                1,
             ),
             "split_seed": seed,
         }
         view = FeatureView(Path(data).absolute())
+        self.options["checksum"] = _unchanged(Path(data), checksum)
         self.views, self.attributes = {"vector": view}, {"row": view.n_rows}
         columns = {name: view.arrays[name] for name in ("labels", "split") if name in view.arrays}
         if labels is not None:
@@ -151,6 +168,8 @@ class FeaturesWorld(World):
             raise ValueError(
                 "test_fraction has no meaning where labels or a split array decide the test items"
             )
+        if "split" in columns and self.options["validation_fraction"] != 0.1:
+            raise checks.NoEffect("validation_fraction", "where a split array decides")
         self._part = self._divide(view, columns.get("split"), seed)
 
     def _divide(self, view: FeatureView, given: np.ndarray | None, seed: int) -> np.ndarray:
@@ -191,4 +210,12 @@ class FeaturesWorld(World):
 
     @staticmethod
     def comparable(items: np.ndarray, options: Mapping[str, Any]) -> tuple[np.ndarray, str]:
-        return FeatureView(Path(options["data"])).read(items[:, 0]), "cosine"
+        view = FeatureView(Path(options["data"]))
+        _unchanged(Path(options["data"]), options.get("checksum"))
+        return view.read(items[:, 0]), "cosine"
+
+
+def _unchanged(path: Path, checksum: str | None) -> str | None:
+    if checksum not in (None, found := digest_of([path])):
+        raise ValueError(f"{path} has changed since these rows of it were described")
+    return found

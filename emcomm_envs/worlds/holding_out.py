@@ -1,7 +1,7 @@
 """Which items are kept for testing: random ones, or all that have certain values together."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -11,6 +11,13 @@ from emcomm_envs.worlds.splits import held_out, n_held_out
 
 Values = Mapping[str, Sequence[Any]]
 """Each attribute's values, in the order of their numbers."""
+
+
+TestFraction = Annotated[float | None, "The share of items held out (default: the world's)."]
+SplitSeed = Annotated[int, "Decides the split, which never depends on the run's seed."]
+HeldOut = Annotated[
+    Any, "Test on whole combinations: pairs, or a list of attributes or of the combinations."
+]
 
 
 class HoldOut:
@@ -28,6 +35,8 @@ class HoldOut:
             raise ValueError("test_fraction has no meaning when hold_out lists what is held out")
         fraction = usual_fraction if test_fraction is None else test_fraction
         self.fraction = checks.real_number("test_fraction", fraction, 0, 1)
+        if rule is not None and not self.fraction:
+            raise checks.NoEffect("hold_out", "when test_fraction=0 holds nothing out")
         self.options: dict[str, Any] = {
             "test_fraction": None if self.explicit else self.fraction,
             "split_seed": self.seed,

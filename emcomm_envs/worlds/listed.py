@@ -9,7 +9,7 @@ import numpy as np
 from emcomm_envs import checks
 from emcomm_envs.arrays import row_ids
 from emcomm_envs.worlds.base import World
-from emcomm_envs.worlds.holding_out import HoldOut
+from emcomm_envs.worlds.holding_out import HeldOut, HoldOut, SplitSeed, TestFraction
 from emcomm_envs.worlds.splits import MAX_LISTED, ListedSplit, Split, combinations, members
 from emcomm_envs.worlds.stored_images import StoredImages, stacked_pictures
 from emcomm_envs.worlds.views import OneHotView, View
@@ -38,7 +38,10 @@ class ListedWorld(World):
         return None
 
     def __init__(
-        self, test_fraction: float | None = None, split_seed: int = 0, hold_out: Any = None
+        self,
+        test_fraction: TestFraction = None,
+        split_seed: SplitSeed = 0,
+        hold_out: HeldOut = None,
     ) -> None:
         holding = HoldOut(test_fraction, split_seed, hold_out, 0.1)
         self.options = holding.options

@@ -2,11 +2,11 @@
 
 import functools
 import itertools
-from typing import Any
 
 import numpy as np
 
 from emcomm_envs.worlds.factors import N_VALUES, SIDE, FactorWorld
+from emcomm_envs.worlds.holding_out import HeldOut, SplitSeed, TestFraction
 
 _FLOORS = [(200, 70, 60), (190, 180, 70), (70, 165, 95), (85, 105, 200)]
 _WALLS = [(235, 160, 90), (150, 215, 140), (120, 195, 230), (205, 140, 220)]
@@ -21,7 +21,10 @@ class ScenesWorld(FactorWorld):
     name = "scenes"
 
     def __init__(
-        self, test_fraction: float | None = None, split_seed: int = 0, hold_out: Any = None
+        self,
+        test_fraction: TestFraction = None,
+        split_seed: SplitSeed = 0,
+        hold_out: HeldOut = None,
     ) -> None:
         super().__init__(_render_all(), test_fraction, split_seed, hold_out)
 

@@ -4,14 +4,15 @@ import functools
 import hashlib
 import os
 import urllib.request
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from emcomm_envs import checks, noise
 from emcomm_envs.worlds.factors import N_VALUES, SIDE, FactorWorld
+from emcomm_envs.worlds.holding_out import HeldOut, SplitSeed, TestFraction
 
 URL = "https://storage.googleapis.com/3d-shapes/3dshapes.h5"
 SHA256 = "0a0f6ed98baff276a50f3a081a7434d788da63cb135a98189b2a5b5769be1785"
@@ -28,10 +29,10 @@ class Shapes3dWorld(FactorWorld):
 
     def __init__(
         self,
-        data: str | os.PathLike[str] | None = None,
-        test_fraction: float | None = None,
-        split_seed: int = 0,
-        hold_out: Any = None,
+        data: Annotated[str | os.PathLike[str] | None, "The world's file."] = None,
+        test_fraction: TestFraction = None,
+        split_seed: SplitSeed = 0,
+        hold_out: HeldOut = None,
     ) -> None:
         seed = checks.whole_number("split_seed", split_seed, 0, noise.MAX_SEED)
         hues = [
@@ -52,6 +53,10 @@ class Shapes3dWorld(FactorWorld):
             hold_out,
         )
         self.options = {**self.options, "data": None if data is None else os.path.abspath(data)}
+
+    @classmethod
+    def files(cls, options: Mapping[str, Any]) -> dict[str, list[Path]]:
+        return {"data": [Path(options.get("data") or default_path())]}
 
 
 @functools.lru_cache(maxsize=1)

@@ -16,6 +16,8 @@ from emcomm_envs import noise
 from emcomm_envs.arrays import Array, Table, namespace, row_ids
 
 MAX_LISTED = 2**20
+MAX_SURVEYED = 100_000
+"""Larger splits are evaluated on a fixed sample of this many items."""
 _MOST_CONTEXT = 64
 
 
@@ -107,6 +109,18 @@ class ListedSplit(Split):
     def commonest_share(self, attributes: tuple[int, ...]) -> float:
         totals = np.bincount(row_ids(self.items.host[:, attributes]), self.weights)
         return float(totals.max() / totals.sum())
+
+
+def sample_of(split: Split) -> np.ndarray:
+    """Every item or, where there are too many to list, a fixed sample."""
+    listed = isinstance(split, ListedSplit)
+    return split.items.host if listed else split.rows(split.survey(MAX_SURVEYED))  # type: ignore[attr-defined]
+
+
+def shared_rows(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Which rows of `second` are in `first` too."""
+    ids = row_ids(np.concatenate([first, second]))
+    return np.isin(ids[len(first) :], ids[: len(first)])
 
 
 def n_leading(sizes: Sequence[int]) -> int:

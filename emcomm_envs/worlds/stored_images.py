@@ -41,9 +41,15 @@ class StoredImages(View):
         return {"image": self._images[self._numbers(rows)]}
 
     @cached_property
+    def _digests(self) -> bytes:
+        return b"".join(hashlib.sha256(image).digest()[:8] for image in self._images.host)
+
+    @cached_property
     def _looks(self) -> np.ndarray:
-        digests = b"".join(hashlib.sha256(image).digest()[:8] for image in self._images.host)
-        return np.unique(np.frombuffer(digests, np.int64), return_inverse=True)[1]
+        return np.unique(np.frombuffer(self._digests, np.int64), return_inverse=True)[1]
+
+    def digest(self) -> str:
+        return hashlib.sha256(self._digests).hexdigest()
 
     def appearance(self, rows: np.ndarray) -> np.ndarray:
         return rows if self._distinct else self._looks[self._numbers(rows)][:, None]

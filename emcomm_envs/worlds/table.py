@@ -2,9 +2,9 @@
 
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Annotated, Any
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -12,12 +12,11 @@ from PIL import Image, ImageOps
 from emcomm_envs import checks
 from emcomm_envs.arrays import row_ids
 from emcomm_envs.images import read_picture
+from emcomm_envs.worlds.holding_out import HeldOut, SplitSeed, TestFraction
 from emcomm_envs.worlds.listed import ListedWorld
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 _MOST_VALUES = 10_000
+_READING = ("data", "meanings", "images", "case", "text", "sheet")
 
 
 class TableWorld(ListedWorld):
@@ -32,18 +31,28 @@ class TableWorld(ListedWorld):
 
     def __init__(
         self,
-        data: "str | os.PathLike[str] | pd.DataFrame | None" = None,
-        meanings: Sequence[str] | None = None,
-        images: str | None = None,
-        image_size: int | None = None,
-        case: str | None = None,
-        text: Sequence[str] = (),
-        sheet: str | None = None,
-        test_fraction: float | None = None,
-        split_seed: int = 0,
-        hold_out: Any = None,
-        checksum: str | None = None,
-        strict: bool = True,
+        data: Annotated[str | os.PathLike[str] | Any, "The world's file."] = None,
+        meanings: Annotated[
+            Sequence[str] | None, "The columns of attributes (default: all)."
+        ] = None,
+        images: Annotated[str | None, "The column of picture files."] = None,
+        image_size: Annotated[
+            int | None, "The side that pictures are fitted into (default: 64)."
+        ] = None,
+        case: Annotated[
+            str | None, "keep or ignore: whether letter case tells cells apart."
+        ] = None,
+        text: Annotated[Sequence[str], "Columns of categories that look like numbers."] = (),
+        sheet: Annotated[str | None, "The sheet of an .xlsx table."] = None,
+        test_fraction: TestFraction = None,
+        split_seed: SplitSeed = 0,
+        hold_out: HeldOut = None,
+        checksum: Annotated[
+            str | None, "Refuse data that has changed since it had this checksum."
+        ] = None,
+        strict: Annotated[
+            bool, "Stop at columns and cells that look like bookkeeping or damage."
+        ] = True,
     ) -> None:
         from emcomm_envs.tables.items import read_items
 
@@ -82,6 +91,17 @@ class TableWorld(ListedWorld):
         reading = {"meanings": meanings, "images": images, "image_size": image_size}
         reading |= {"case": case, "text": text, "sheet": sheet, "checksum": found}
         self.options = {"data": path and str(path), **checks.plain(reading), **self.options}
+
+    @classmethod
+    def files(cls, options: Mapping[str, Any]) -> dict[str, list[Path]]:
+        from emcomm_envs.tables.items import read_items
+
+        files = super().files(options)
+        if options.get("images") and files and files["data"][0].is_file():
+            data, meanings, images, case, text, sheet = map(options.get, _READING)
+            names = read_items(data, meanings, images, case, text or (), sheet, False)[1]
+            files["data"] += [files["data"][0].parent / name for name in names.values()]
+        return files
 
     def _list_items(self) -> np.ndarray:
         return self._rows

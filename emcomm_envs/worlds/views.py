@@ -27,6 +27,10 @@ class View(ABC):
     def __call__(self, rows: Array) -> dict[str, Array]:
         """The parts for a batch of items, with the batch's axes in front."""
 
+    def digest(self) -> str | None:
+        """Of all that it can show, if it has a quicker way to that than showing it."""
+        return None
+
     def appearance(self, rows: np.ndarray) -> np.ndarray:
         """Rows that are equal exactly where the items look the same."""
         return rows

@@ -6,8 +6,8 @@ import pytest
 import torch
 
 from emcomm_baselines import PRESETS, preset, train
+from emcomm_baselines.estimators.advantage import Advantage
 from emcomm_baselines.training.learner import Learner
-from emcomm_baselines.training.reinforce import Advantage
 
 pytestmark = pytest.mark.filterwarnings("ignore::emcomm_envs.metrics.UndefinedScoreWarning")
 

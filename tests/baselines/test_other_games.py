@@ -79,7 +79,7 @@ def test_new_listeners_learn_the_same_from_a_speaker_as_from_its_corpus(tmp_path
         n_listeners=1,
         group_size=1,
         interests=[[1]],
-        listener_hidden_size=8,
+        hidden_size=8,
     )
     sources = {"run": tmp_path / "teacher", "corpus": tmp_path / "teacher/language.csv"}
     first, second = (

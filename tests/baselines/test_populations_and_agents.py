@@ -79,7 +79,7 @@ def replayed(config, split):
 def test_agents_learn_and_play_in_the_env_as_reported(tmp_path, case, estimator):
     config = replace(
         TINY,
-        **LEARNERS[case],
+        **{k: v for k, v in LEARNERS[case].items() if (k, estimator) != ("advantage", "gumbel")},
         estimator=estimator,
         learning_rate=0.005,
         stop_accuracy=0.7,

@@ -87,7 +87,7 @@ def test_a_reset_clears_one_listener_and_nothing_else():
             changed = (tensor != before[name]).reshape(6, -1).any(1)
             assert changed.tolist() == [False, True, False] * 2, name
             assert name.startswith("listeners.") or not tensor[1::3].any()
-        elif "listener_advantage" in name:
+        elif "listener_baseline" in name:
             assert (tensor == 0).flatten().tolist() == [False, True, False] * 2
         else:
             assert torch.equal(tensor, before[name])

@@ -59,6 +59,7 @@ def test_every_study_runs_for_a_few_steps(name, shared_runs, features_file, shap
         "scenes": {"cnn": "multi-entity"},
         "grid": {"test_fraction": 0.02, "eval_items": 50, "informed_speaker": False},
     }.get(study.preset, {})
+    changes |= {"reset_every": 1, "batch_size": 600} if name == "iterated-learning" else {}
     result = run_study(study, "small", shared_runs, seeds=1, changes=changes, workers=1)
     assert not result.failures
     assert all(path.stat().st_size for path in result.files)
@@ -88,6 +89,7 @@ def test_the_table_agrees_with_scipy_and_shows_converged_runs_apart(tmp_path):
     for label, runs in plan.items():
         for run, value in zip(runs, values[label], strict=True):
             run.folder.mkdir(parents=True)
+            RunFolder(run.folder).write_config(run)
             RunFolder(run.folder).write_result(
                 {"topsim": value, "converged": run.seed < 3, "diverged": value is None}
             )
@@ -174,7 +176,7 @@ def test_a_study_runs_on_slurm(tmp_path):
 def test_the_figures_known_in_advance_are_those_that_a_run_has(config, tmp_path, features_file):
     data = {"data": features_file} if config.world == "features" else {"test_fraction": 0.02}
     config = replace(config, **data, max_steps=1, eval_items=50, out=tmp_path)
-    numbers = train(config).keys() - {"format_version", "device", "precision"}
+    numbers = train(config).keys() - {"format_version", "version", "device", "precision"}
     sometimes = {"noiseless_train_accuracy", "noiseless_test_accuracy"}
     sometimes |= {"topsim_error", "topsim_items"}
     assert set(result_names(config, config.game())) == numbers | sometimes
@@ -196,7 +198,7 @@ def test_changes_are_recorded_and_cannot_merge_conditions(tmp_path, capsys):
     assert main([*command, "--set", "group_size=2"]) == 1
     assert "group_size is what the conditions" in capsys.readouterr().err
     assert main(command) == main([*command, "--set", "max_steps=7"]) == 0
-    [changed] = tmp_path.glob("coordination-small-*.csv")
+    [changed] = tmp_path.glob("coordination-small-??????.csv")
     assert "with max_steps=7" in pd.read_csv(changed)["settings"][0]
     assert "max_steps" not in (tmp_path / "coordination-small.md").read_text(encoding="utf-8")
 

@@ -201,7 +201,7 @@ def test_generalisation_is_null_without_a_full_interest_listener(tmp_path, capsy
         ("quick --length-cost 0.1", "unless eos=True"),
         ("quick --learning-rate nan", "finite"),
         ("quick --device tpu", "device"),
-        ("grid --n-values 4", "unknown option 'n_values'"),
+        ("grid --n-values 4", "n_values has no effect unless world='attributes'"),
     ],
 )
 def test_bad_flags_name_their_cause_and_leave_no_folder(tmp_path, capsys, flags, cause):

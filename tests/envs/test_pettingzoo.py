@@ -212,7 +212,7 @@ def test_a_rendered_round_shows_everything():
 
 def test_playing_and_scoring_never_import_torch():
     program = (
-        "import sys, emcomm_envs, emcomm_baselines.cli.score, emcomm_baselines.cli.train;"
+        "import sys, emcomm_envs, emcomm_envs.cli.score, emcomm_baselines.cli;"
         "emcomm_envs.parallel_env('grid').reset(); sys.exit('torch' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0

@@ -18,7 +18,10 @@ def feed(recorder, start, count):
     answers = np.zeros((count, 1, deal.targets.shape[1]), int)
     messages = numbers[:, None] // 10 ** np.arange(5) % 10
     said, game = messages[:, None], recorder.game
-    recorder.add_batch(deal, said, game.hear(deal, said), answers, game.score(deal, answers))
+    rounds = emcomm_envs.Round(game, deal)
+    rounds.act(said)
+    rounds.act(answers)
+    recorder.add_batch(rounds)
     return list(zip(map(tuple, deal.targets.tolist()), messages.tolist(), strict=True))
 
 

@@ -75,7 +75,6 @@ def view_with(call):
     ("fault", "cause"),
     [
         ({"options": None}, "needs options"),
-        ({"name": "grid"}, "belongs to a built-in"),
         ({"defaults": {"vocabsize": 3}}, "did you mean 'vocab_size'"),
         ({"attributes": {"a": 4, "b": 3}}, "b outside 0 to 2"),
         ({"split": lambda self, name: Sound().split("all")}, "16 test items are in the train"),

@@ -1,9 +1,13 @@
 """All that is needed to build an agent, so that a saved one loads without its game."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from emcomm_baselines.agents.networks import Sizes
+from emcomm_baselines.supplied import require_present
+
+MODULES = ("speaker_network", "listener_network", "encoder")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +41,22 @@ class Architecture:
     n_layers: int = 1
     appended_symbol: bool = False
     """Listeners read symbol 0 after each message."""
+    own_options: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """For each of the user's modules, the values that were set for its options."""
+
+    @property
+    def compares(self) -> bool:
+        """Whether listeners encode items."""
+        return self.n_candidates > 0
+
+    def maker(self, module: str) -> Any:
+        """What builds one of the user's modules."""
+        kind, options = require_present(getattr(self, module)), self.own_options.get(module, {})
+        return (
+            partial(kind, **{k: require_present(v) for k, v in options.items()})
+            if options
+            else kind
+        )
 
     def shapes_seen(self, by_listener: bool) -> dict[str, list[int]]:
         return (self.listener_part_shapes if by_listener else None) or self.part_shapes

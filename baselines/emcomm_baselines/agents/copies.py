@@ -15,7 +15,7 @@ class Copies(Stacked):
 
     def __init__(self, copies: int, kind: Any, *arguments: Any) -> None:
         super().__init__(copies)
-        if not (isinstance(kind, type) and issubclass(kind, nn.Module)):
+        if not callable(kind):
             raise TypeError(f"expected a subclass of torch.nn.Module, not {kind!r}")
         self.kind, self._arguments = kind, arguments
         self._instance = [self._fresh(0)]  # in a list, so that its own weights are not registered
@@ -30,7 +30,10 @@ class Copies(Stacked):
     def _fresh(self, seed: int) -> nn.Module:
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
-            return self.kind(*self._arguments)
+            module = self.kind(*self._arguments)
+        if not isinstance(module, nn.Module):
+            raise TypeError(f"expected a subclass of torch.nn.Module, not {self.kind!r}")
+        return module
 
     def refill(self, copy: int, generator: torch.Generator) -> None:
         fresh = self._fresh(int(torch.randint(2**62, (), generator=generator)))
@@ -55,7 +58,8 @@ class Copies(Stacked):
     def checked(self, output: Any, shape: tuple[int, ...], axes: str) -> Tensor:
         if not isinstance(output, Tensor) or output.shape != shape:
             found = list(output.shape) if isinstance(output, Tensor) else type(output).__name__
-            raise ValueError(f"{self.kind.__name__} must give {axes} = {list(shape)}, not {found}")
+            name = type(getattr(self._instance[0], "module", self._instance[0])).__name__
+            raise ValueError(f"{name} must give {axes} = {list(shape)}, not {found}")
         return output
 
 

@@ -1,5 +1,6 @@
 """From a view of items, `[copy, item, ...]`, to one vector for each."""
 
+from functools import partial
 from typing import Any
 
 import torch
@@ -10,8 +11,8 @@ from emcomm_baselines.agents.architecture import Architecture
 from emcomm_baselines.agents.copies import Copies
 from emcomm_baselines.agents.graph_encoder import GraphEncoder
 from emcomm_baselines.agents.image_encoder import CNNS, ImageEncoder
+from emcomm_baselines.agents.pyg import PyGEncoder, is_pyg
 from emcomm_baselines.agents.stacked import BatchNorm, Linear, Stacked, constant, uniform
-from emcomm_baselines.supplied import require_present
 
 
 class VectorEncoder(nn.Module):
@@ -98,7 +99,9 @@ def build_encoder(copies: int, design: Architecture, by_listener: bool) -> Any:
     whatever the view gives."""
     shapes, size = design.shapes_seen(by_listener), design.item_embedding
     if design.encoder is not None:
-        return OwnEncoder(copies, require_present(design.encoder), shapes, size)
+        kind = design.maker("encoder")
+        kind = partial(PyGEncoder, kind, design.n_layers) if is_pyg(kind) else kind
+        return OwnEncoder(copies, kind, shapes, size)
     encoders: list[Any] = []
     if "nodes" in shapes:
         encoders.append(GraphEncoder(copies, shapes, size, design.padded))

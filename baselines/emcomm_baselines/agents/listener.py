@@ -14,7 +14,6 @@ from emcomm_baselines.agents.networks import TransformerListener
 from emcomm_baselines.agents.recurrent import GATES, Cell, Recurrent
 from emcomm_baselines.agents.speaker import embedding_start
 from emcomm_baselines.agents.stacked import Linear, one_hot, product, take_rows
-from emcomm_baselines.supplied import require_present
 from emcomm_envs.game.channel import EOS
 
 
@@ -30,7 +29,9 @@ class Listener(nn.Module):
             sizes = design.vocab_size, design.listener_embedding, hidden
             self.add_module(chosen, Recurrent(copies, chosen, *sizes, embedding_start(design)))
         else:
-            kind = TransformerListener if chosen == "transformer" else require_present(chosen)
+            kind = (
+                TransformerListener if chosen == "transformer" else design.maker("listener_network")
+            )
             self.network = Copies(copies, kind, design.sizes(by_listener=True))
         self.encoder: Any = (
             build_encoder(copies, design, by_listener=True) if design.n_candidates else None
@@ -44,14 +45,16 @@ class Listener(nn.Module):
         candidates: dict[str, Tensor] | None,
         targets: dict[str, Tensor] | None = None,
         places: Tensor | None = None,
+        every_position: bool = False,
     ) -> Tensor:
         """Logits `[copy, round, ending, entry, value]`.
 
-        Hard messages have one ending. Soft ones that may end early have one for each position.
+        Hard messages have one ending. Soft ones that may end early have one for each position,
+        as all have with `every_position`.
         The parts of `candidates` are `[copy, round × candidate, ...]`. With `places`, they are one
         set for all rounds, in which each round puts its target at its place.
         """
-        states = self.read(messages)
+        states = self.read(messages, every_position)
         if self.encoder is None:
             return self.answer(states, None)
         if places is None:
@@ -67,15 +70,15 @@ class Listener(nn.Module):
         logits = torch.where(is_target, (queries * own[:, :, None]).sum(-1, keepdim=True), logits)
         return logits.to(self.head.weight.dtype).unsqueeze(-2)
 
-    def read(self, messages: Tensor) -> Tensor:
+    def read(self, messages: Tensor, every_position: bool = False) -> Tensor:
         """States `[copy, round, ending, hidden]`."""
         if self.design.appended_symbol:
             messages = F.pad(messages, (0, 1))
         if self.network is not None:
-            return self._read_by_module(self.network, messages)
+            return self._read_by_module(self.network, messages, every_position)
         if messages.is_floating_point():
-            return self._read_soft(messages)
-        return self._read_hard(messages)[:, :, None]
+            return self._read_soft(messages, every_position or self.design.eos)
+        return self._read_hard(messages, every_position)
 
     def answer(self, states: Tensor, candidates: Tensor | None) -> Tensor:
         output = self.head(states)
@@ -91,28 +94,29 @@ class Listener(nn.Module):
     def _cell(self) -> Cell:
         return Cell(getattr(self, self.design.listener_network), self._blanks)
 
-    def _read_by_module(self, network: Copies, messages: Tensor) -> Tensor:
+    def _read_by_module(self, network: Copies, messages: Tensor, every: bool) -> Tensor:
         hot, axes = one_hot(messages, self.design.vocab_size), "[round, position, hidden_size]"
         shape = (*hot.shape[1:3], self.design.listener_hidden_size)
         pairs = zip(network.each(len(hot)), hot.unbind(), strict=True)
         states = torch.stack([network.checked(read(one), shape, axes) for read, one in pairs])
         if not self.design.eos:
-            return states[:, :, -1:]
+            return states if every else states[:, :, -1:]
         if messages.is_floating_point():
             return states
-        last = (messages[..., :-1] != EOS).sum(-1)
-        return states.take_along_dim(last[..., None, None], dim=2)
+        last = (messages[..., :-1] != EOS).sum(-1, keepdim=True)
+        places = torch.arange(shape[1], device=last.device).minimum(last) if every else last
+        return states.take_along_dim(places[..., None], dim=2)
 
-    def _read_soft(self, messages: Tensor) -> Tensor:
+    def _read_soft(self, messages: Tensor, every: bool) -> Tensor:
         copies, rounds, length, _ = messages.shape
         cell = self._cell()
         rows, weight = cell.symbols(messages.flatten(1, 2))
         states = [cell.state_of(rows.new_zeros((copies, rounds, cell.width)))]
         for symbol in rows.unflatten(1, (rounds, length)).unbind(2):
             states.append(cell.step(Input(symbol, weight), cell.recur(states[-1]), states[-1]))
-        return cell.output(torch.stack(states[1:] if self.design.eos else states[-1:], dim=2))
+        return cell.output(torch.stack(states[1:] if every else states[-1:], dim=2))
 
-    def _read_hard(self, messages: Tensor) -> Tensor:
+    def _read_hard(self, messages: Tensor, every: bool) -> Tensor:
         """A state depends on the prefix alone, and short prefixes are fewer than the rounds.
 
         So the first levels of the prefix tree are computed whole, and each round then picks up
@@ -122,6 +126,7 @@ class Listener(nn.Module):
         size, cell = self.design.vocab_size + self._blanks, self._cell()
         messages = messages % size if self._blanks else messages
         depth = sum(size**level <= rounds for level in range(1, length + 1))
+        states = []
         prefixes = torch.zeros_like(messages[..., 0])
         for position in range(depth):
             prefixes = prefixes * size + messages[..., position]
@@ -142,4 +147,10 @@ class Listener(nn.Module):
                 ended = state if shared is None else take_rows(state, shared)
                 updated = torch.where(before[..., None] == EOS, ended, updated)
             state = updated
-        return cell.output(take_rows(state, prefixes) if depth == length else state)
+            if every or position + 1 == length:
+                whole = position < depth
+                own = (
+                    take_rows(state, prefixes // size ** (depth - position - 1)) if whole else state
+                )
+                states.append(cell.output(own))
+        return torch.stack(states, dim=2) if every else states[0][:, :, None]

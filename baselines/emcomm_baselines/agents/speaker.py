@@ -21,7 +21,6 @@ from emcomm_baselines.agents.stacked import (
     take_rows,
     uniform,
 )
-from emcomm_baselines.supplied import require_present
 
 Choose = Callable[[Tensor, int], Tensor]
 """From one position's logits, and that position, to symbols or to distributions over them."""
@@ -84,7 +83,7 @@ class ModuleSpeaker(nn.Module):
         self.encoder = _target_encoder(copies, design)
         self._sizes = design.sizes(by_listener=False, n_features=self.encoder.size)
         chosen = design.speaker_network
-        kind = TransformerSpeaker if chosen == "transformer" else require_present(chosen)
+        kind = TransformerSpeaker if chosen == "transformer" else design.maker("speaker_network")
         self.network = Copies(copies, kind, self._sizes)
 
     def forward(

@@ -15,6 +15,7 @@ from torch.utils.checkpoint import checkpoint
 Fill = Callable[[Tensor, torch.Generator], Tensor]
 
 _HAS_ONEDNN = torch.backends.mkldnn.is_available() and platform.machine() in ("x86_64", "AMD64")
+_HAS_BFLOAT16 = _HAS_ONEDNN and torch.ops.mkldnn._is_mkldnn_bf16_supported()
 _ONEDNN_MIN_WORK = 2**22
 
 
@@ -65,7 +66,7 @@ def initialise(module: nn.Module, copy: int, seed: int) -> None:
             layer.refill(copy, generator)
 
 
-def copy_by_copy(module: nn.Module, *inputs: Any, remembered: int) -> Tensor:
+def copy_by_copy(module: nn.Module, *inputs: Any, remembered: int, **how: Any) -> Tensor:
     """`module(*inputs)`, one copy at a time: on a CPU, large activations then stay in cache.
 
     Past the first `remembered` copies, activations are computed again for the backward pass.
@@ -80,7 +81,7 @@ def copy_by_copy(module: nn.Module, *inputs: Any, remembered: int) -> Tensor:
 
     def call(i: int) -> Tensor:
         weights = {name: piece[i] for name, piece in pieces.items()}
-        return torch.func.functional_call(module, weights, tuple(part(x, i) for x in inputs))
+        return torch.func.functional_call(module, weights, tuple(part(x, i) for x in inputs), how)
 
     stateful = any(True for _ in module.buffers())  # batch norm would count its batch twice
     outputs = [
@@ -105,6 +106,7 @@ def product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
         eager_on_cpu(x)
         and _HAS_ONEDNN
         and x.dtype != torch.float64
+        and (_HAS_BFLOAT16 or not torch.is_autocast_enabled("cpu"))
         and x.shape[1] * x.shape[2] * weight.shape[2] >= _ONEDNN_MIN_WORK
     ):
         return _OneDnnProduct.apply(

@@ -6,8 +6,8 @@ from pathlib import Path
 import tyro
 
 import emcomm_baselines
-from emcomm_baselines.cli.display import print_table
 from emcomm_baselines.supplied import from_file
+from emcomm_envs.cli.display import print_table
 from emcomm_envs.language.writing import as_text
 from emcomm_envs.storage import write_atomically
 

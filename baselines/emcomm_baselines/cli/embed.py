@@ -6,8 +6,8 @@ from pathlib import Path
 
 import tyro
 
-from emcomm_baselines.cli.display import progress_bar, shown
 from emcomm_baselines.embedding import embed_folder
+from emcomm_envs.cli.display import progress_bar, shown
 
 
 @dataclass(frozen=True)

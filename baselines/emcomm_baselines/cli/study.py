@@ -1,16 +1,15 @@
 """`emcomm study NAME`"""
 
-import json
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import tyro
 
-from emcomm_baselines.cli.display import print_table
+from emcomm_baselines.cli.flags import value_of
 from emcomm_baselines.studies import STUDIES, Study, run_study
-from emcomm_baselines.supplied import from_file
 from emcomm_envs import checks
+from emcomm_envs.cli.display import print_table
 
 
 @dataclass(frozen=True)
@@ -18,7 +17,7 @@ class Arguments:
     """Run a study and write its table and figure. The same command resumes it."""
 
     name: tyro.conf.Positional[str | None] = None
-    """A built-in study, or a TOML file."""
+    """A built-in study, or a TOML file, or a Study as FILE.py:NAME."""
     list: bool = False
     """Name the built-in studies."""
     scale: Literal["small", "paper"] = "small"
@@ -26,6 +25,8 @@ class Arguments:
     """How many seeds (default: the study's own number)."""
     first_seed: int | None = None
     """Seeds count up from here (default: the study's own)."""
+    adjust: Literal["holm", "bonferroni", "fdr"] | None = None
+    """Add p adjusted for all the comparisons in the table."""
     out: str = "studies"
     device: str | None = None
     """A torch device (default: cuda if there is one, else cpu)."""
@@ -45,11 +46,7 @@ def _assignments(words: tuple[str, ...]) -> dict[str, Any]:
         name, equals, text = word.partition("=")
         if not equals:
             raise ValueError(f"expected name=value, not {word!r}")
-        try:
-            value = json.loads({"None": "null", "True": "true", "False": "false"}.get(text, text))
-        except json.JSONDecodeError:
-            value = text
-        values[name.replace("-", "_")] = from_file(value)
+        values[name.replace("-", "_")] = value_of(name, text)
     return values
 
 
@@ -60,10 +57,13 @@ def run(arguments: list[str]) -> None:
         return
     if asked.name.lower().endswith(".toml"):
         study = Study.from_toml(asked.name)
+    elif ".py:" in asked.name:
+        if not isinstance(study := value_of("study", asked.name), Study):
+            raise TypeError(f"{asked.name} is not a Study")
     else:
         study = STUDIES[checks.one_of("study", asked.name, STUDIES)]
     result = run_study(
-        study,
+        replace(study, adjust=asked.adjust or study.adjust),
         asked.scale,
         asked.out,
         seeds=asked.seeds,

@@ -1,11 +1,14 @@
 """Where jobs run: in processes on this machine, or on a Slurm cluster."""
 
+import json
 import math
 import os
 import re
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping
+import tempfile
+import threading
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
 from operator import mul
@@ -15,9 +18,12 @@ from typing import Any
 import cloudpickle
 
 from emcomm_baselines.studies.jobs import Job, run_job
+from emcomm_baselines.training.loop import Callback
 
 _MOST_REQUEUES = 20
 
+Listening = Callable[[Job], Callback]
+"""Gives what is told of a job's evaluations."""
 Outcomes = Iterator[tuple[Job, str | None]]
 """Each job as it ends, with what went wrong."""
 
@@ -26,27 +32,36 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def run_locally(jobs: list[Job], workers: int) -> Outcomes:
+def run_locally(jobs: list[Job], workers: int, listening: Listening) -> Outcomes:
     if workers == 1:
-        yield from ((job, run_job(job)) for job in jobs)
+        yield from ((job, run_job(job, [listening(job)])) for job in jobs)
         return
     threads = str(max(1, usable_cores() // max(1, min(workers, len(jobs)))))
     environment = {"OMP_NUM_THREADS": threads} | os.environ
     environment["PYTHONPATH"] = os.pathsep.join(sys.path)  # wherever the user's classes came from
 
+    one_at_a_time = threading.Lock()
+
     def in_own_process(job: Job) -> tuple[Job, str | None]:
         """A process for each job, so that one killed for its memory takes no other with it."""
         command = [sys.executable, "-m", "emcomm_baselines.studies.worker"]
-        pipes: Any = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE, "bufsize": 0}
-        with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, **pipes) as one:
+        pipes: Any = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+        with (
+            tempfile.TemporaryFile() as errors,
+            subprocess.Popen(command, env=environment, stderr=errors, **pipes) as one,
+        ):
             assert one.stdin is not None
-            assert one.stderr is not None
+            assert one.stdout is not None
             with suppress(BrokenPipeError):  # it says why it ended, below
                 one.stdin.write(cloudpickle.dumps(job))  # left open: the worker ends with it
-            errors, code = one.stderr.read(), one.wait()
-        if not code:
-            return job, None
-        last_words = errors.decode(errors="replace").strip().rpartition("\n")[2]
+            for seed, told in (json.loads(line) for line in one.stdout if line.endswith(b"\n")):
+                if seed is None:
+                    return job, told
+                with one_at_a_time:
+                    listening(job)(seed, told)
+            code = one.wait()
+            errors.seek(0)
+            last_words = errors.read().decode(errors="replace").strip().rpartition("\n")[2]
         return job, last_words if code > 0 else f"killed by signal {-code}"
 
     pool = ThreadPoolExecutor(workers)
@@ -61,13 +76,13 @@ def run_locally(jobs: list[Job], workers: int) -> Outcomes:
 class _Resumable:
     """submitit requeues a job at its time limit only if it has a `checkpoint` method."""
 
-    def __call__(self, job: Job) -> str | None:
-        return run_job(job)
+    def __call__(self, job: Job, callback: Callback) -> str | None:
+        return run_job(job, [callback])
 
-    def checkpoint(self, job: Job) -> Any:
+    def checkpoint(self, job: Job, callback: Callback) -> Any:
         from submitit.helpers import DelayedSubmission
 
-        return DelayedSubmission(self, job)
+        return DelayedSubmission(self, job, callback)
 
 
 def slurm_parameters(given: Mapping[str, Any], on_cuda: bool) -> dict[str, Any]:
@@ -87,7 +102,9 @@ def _minutes(time: Any) -> int:
     return 24 * 60 * int(days or 0) + math.ceil(sum(map(mul, parts, units)))
 
 
-def run_on_slurm(jobs: list[Job], logs: Path, given: Mapping[str, Any], on_cuda: bool) -> Outcomes:
+def run_on_slurm(
+    jobs: list[Job], logs: Path, given: Mapping[str, Any], on_cuda: bool, listening: Listening
+) -> Outcomes:
     try:
         import submitit
     except ModuleNotFoundError:
@@ -97,7 +114,7 @@ def run_on_slurm(jobs: list[Job], logs: Path, given: Mapping[str, Any], on_cuda:
     executor = submitit.SlurmExecutor(logs, max_num_timeout=_MOST_REQUEUES)
     executor.update_parameters(**slurm_parameters(given, on_cuda))
     try:
-        handles = executor.map_array(_Resumable(), jobs) if jobs else []
+        handles = executor.map_array(_Resumable(), jobs, [*map(listening, jobs)]) if jobs else []
     except submitit.core.utils.FailedJobError as error:
         raise OSError(f"Slurm refused the jobs: {str(error).strip()}") from None
     for job, handle in zip(jobs, handles, strict=True):

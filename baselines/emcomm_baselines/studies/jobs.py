@@ -1,11 +1,13 @@
 """Jobs: the runs that one process trains together, and what they will roughly cost."""
 
 import time
+from collections.abc import Sequence
 
-import emcomm_baselines
 from emcomm_baselines.config import TrainConfig
 from emcomm_baselines.runs import RunFolder
+from emcomm_baselines.training.loop import Callback, train_planned
 from emcomm_baselines.training.schedule import Schedule
+from emcomm_envs.own_code import explained
 
 Job = list[TrainConfig]
 
@@ -17,7 +19,7 @@ def unfinished_jobs(runs: list[TrainConfig], on_cuda: bool) -> list[Job]:
     """Seeds of one configuration go together where that is faster than one after another."""
     alike: dict[str, dict[int, TrainConfig]] = {}
     for run in runs:
-        if RunFolder(run.folder).result() is None:
+        if RunFolder(run.folder).result_of(run) is None:
             alike.setdefault(run.condition(), {})[run.seed] = run
     jobs = []
     for by_seed in alike.values():
@@ -49,14 +51,14 @@ def most_seconds(job: Job, on_cuda: bool) -> float:
     return Schedule(config, game).last_step * per_step
 
 
-def run_job(job: Job) -> str | None:
+def run_job(job: Job, callbacks: Sequence[Callback] = ()) -> str | None:
     """Train the job's runs, waiting for any that another process holds. Returns what went wrong."""
     while True:
         try:
-            emcomm_baselines.train_together(job, None)
+            train_planned(job, None, callbacks)
         except BlockingIOError:
             time.sleep(1)
         except Exception as error:  # whatever it was, the other jobs go on
-            return f"{type(error).__name__}: {error}"
+            return explained(error) or f"{type(error).__name__}: {error}"
         else:
             return None

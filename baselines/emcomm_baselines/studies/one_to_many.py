@@ -106,12 +106,13 @@ _BOTH_PRESSURES = {
     if (kind, size) != ("partial", 5)
 }
 
+_OF_GROUPS = "group cross entropy"
 _OPEN_CHOICES: dict[str, dict[str, Any]] = {
     "as preset": {},
     "batch baseline": {"baseline": "batch"},
     "greedy listeners": {"listener_answers": "greedy"},
     "standardised listeners": {"listener_advantage": "standardised"},
-    "group cross entropy": {"group_cross_entropy": True},
+    _OF_GROUPS: {"group_cross_entropy": True},
     "standardised speaker": {"advantage": "standardised"},
     "no appended symbol": {"appended_symbol": False, "entropy_weight": 0.5 * 5 / 6},
 }
@@ -227,11 +228,13 @@ STUDIES = [
             f"{choice}, {who}": AUDIENCES[f"two {who}"] | options
             for choice, options in _OPEN_CHOICES.items()
             for who in ("apart", "together")
+            if (choice, who) != (_OF_GROUPS, "apart")
         },
         versus={
-            f"{choice}, {who}": f"{choice}, apart"
+            f"{choice}, {who}": f"{'as preset' if choice == _OF_GROUPS else choice}, apart"
             for choice in _OPEN_CHOICES
             for who in ("apart", "together")
+            if (choice, who) != (_OF_GROUPS, "apart")
         },
         measures=("topsim", "test_accuracy", "train_accuracy"),
         small=_AT_SMALL,

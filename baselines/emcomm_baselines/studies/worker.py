@@ -1,5 +1,6 @@
 """One job in a process of its own. The study pipes it in, with any classes of the user's."""
 
+import json
 import os
 import pickle
 import sys
@@ -15,6 +16,10 @@ def _end_with_the_study() -> None:
 
 
 if __name__ == "__main__":
-    job = pickle.load(sys.stdin.buffer)
-    threading.Thread(target=_end_with_the_study, daemon=True).start()
-    sys.exit(run_job(job))
+    # The study reads a line of JSON for each evaluation, so whatever else is printed goes nowhere.
+    with os.fdopen(os.dup(1), "w", buffering=1) as report:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        job = pickle.load(sys.stdin.buffer)
+        threading.Thread(target=_end_with_the_study, daemon=True).start()
+        problem = run_job(job, [lambda *told: print(json.dumps(told), file=report)])
+        print(json.dumps([None, problem]), file=report)

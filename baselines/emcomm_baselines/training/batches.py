@@ -1,6 +1,5 @@
 """Training batches, from the same rules as the envs and with all of a step's noise."""
 
-import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -8,11 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from emcomm_baselines.config import TrainConfig
-from emcomm_baselines.training.teacher import taught_messages
 from emcomm_envs import Game, noise
 from emcomm_envs.arrays import Array, Table, arange, namespace
 from emcomm_envs.game import Deal
+from emcomm_envs.settings import Settings
 from emcomm_envs.worlds.splits import ListedSplit
 
 _BLOCK_BYTES = 2**22
@@ -33,6 +31,8 @@ class Batch(NamedTuple):
     """Uniform, `[seed × speaker, round, position, ...]`."""
     listener_noise: Tensor
     """Uniform, `[seed, round, listener, entry]`."""
+    step: Tensor
+    """`[1]`"""
 
 
 def map_arrays(function: Any, tree: Any) -> Any:
@@ -44,28 +44,18 @@ def map_arrays(function: Any, tree: Any) -> Any:
     return None if tree is None else function(tree)
 
 
-def uniform_noise(keys: Array, purpose: int, shape: tuple[int, ...]) -> Array:
-    """Float32 strictly between 0 and 1."""
-    xp = namespace(keys)
-    bits = noise.integers(keys, purpose, math.prod(shape)) >> 40
-    return ((xp.astype(bits, xp.float32) + 0.5) * 2.0**-23).reshape((*keys.shape, *shape))
-
-
 class Dealer:
-    def __init__(self, config: TrainConfig, game: Game) -> None:
+    def __init__(self, config: Settings, game: Game, taught: np.ndarray | None = None) -> None:
+        """`taught` has a teacher's message for each item of the split."""
         self._game, self._config = game, config
-        relaxed, channel = config.estimator == "gumbel", game.channel
+        relaxed, channel = config.part("estimator").soft, game.channel
         self._speaker_shape = (
             game.population.size,
             channel.message_length,
             channel.vocab_size if relaxed else 1,
         )
         self._listener_shape = (game.audience.size, 0 if relaxed else len(game.task.answer_sizes))
-        self._taught = self._every_item = None
-        if config.teacher is not None:
-            if not isinstance(game.split, ListedSplit):
-                raise ValueError("a teacher needs a world that is small enough to list")
-            self._taught = Table(taught_messages(config, game, game.split.items.host))
+        self._taught, self._every_item = None if taught is None else Table(taught), None
         # Pixels are dear, so each is encoded once where no batch statistic would notice.
         plain_cnn = config.cnn == "one-to-many" and not (config.informed_speaker or config.encoder)
         repeats = game.split.size <= config.batch_size and not config.shared_candidates
@@ -93,7 +83,7 @@ class Dealer:
             rows = deal.candidates.swapaxes(-4, -3)
             copies = len(seeds) * game.audience.size
             candidates = game.listener_view(rows.reshape((*step.shape, copies, -1, rows.shape[-1])))
-        voices = uniform_noise(keys, noise.SPEAKER, self._speaker_shape).swapaxes(-4, -3)
+        voices = noise.uniform(keys, noise.SPEAKER, self._speaker_shape).swapaxes(-4, -3)
         return Batch(
             deal,
             game.view(targets),
@@ -101,7 +91,8 @@ class Dealer:
             candidates,
             None if self._taught is None else self._taught[tickets[..., 0]],
             voices.reshape((*step.shape, -1, *voices.shape[-3:])),
-            uniform_noise(keys, noise.LISTENERS, self._listener_shape),
+            noise.uniform(keys, noise.LISTENERS, self._listener_shape),
+            step[..., None],
         )
 
     def on_host(self, seeds: list[int], step: int) -> Iterator[Batch]:

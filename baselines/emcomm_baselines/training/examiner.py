@@ -65,6 +65,12 @@ class Examiner:
         ]
         columns = zip(*(block._replace(candidates=None) for block in self._blocks), strict=True)
         self._deal = Deal._make(None if one[0] is None else torch.cat(one) for one in columns)
+        if blocks[0].candidates is not None and game.reads_rounds:
+            if self._sharing:
+                raise ValueError("a reward of your own needs each round's own candidates")
+            self._deal = self._deal._replace(
+                candidates=torch.as_tensor(blocks[0].candidates, device=device)
+            )
         self._taught = self._pool = self._picks = None
         if config.teacher is not None:
             self._taught = torch.as_tensor(taught_messages(config, game, self.items), device=device)
@@ -84,8 +90,13 @@ class Examiner:
             said = self._speak(team)
             heard = self.game.hear(deal, said)
             answers = torch.cat([beliefs.argmax(-1) for beliefs, _ in self._listen(team, heard)], 1)
-        outcome = self.game.score(deal, answers)
-        columns = [x.cpu().numpy() for x in (said, answers, outcome.correct, outcome.rewarded)]
+        outcome = self.game.judge(deal, answers, said, heard)
+        judged = (
+            outcome.correct,
+            outcome.rewarded,
+            self.game.groups.verdict(outcome.correct, deal.groups),
+        )
+        columns = [x.cpu().numpy() for x in (said, answers, *judged)]
         return [Rounds(self.items, *row) for row in zip(*columns, strict=True)]
 
     def scramble_resistance(self, team: Team, played: list[Rounds]) -> list[float]:
@@ -104,7 +115,7 @@ class Examiner:
         return [resistance(*pair) for pair in zip(*chances, strict=True)]
 
     def _deal_for(self, team: Team, noisy: bool) -> Deal:
-        deal = self._deal if noisy else self._deal._replace(shuffles=None, changes=None)
+        deal = self._deal if noisy else self._deal.without_noise()
         return map_arrays(lambda part: part.expand(len(team.seeds), *part.shape), deal)
 
     def _rows(self, floats_per_row: int) -> int:

@@ -6,7 +6,7 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from emcomm_baselines.agents.gates import LARGE, fusing
 from emcomm_baselines.checkpoints import Checkpoint
@@ -17,15 +17,15 @@ from emcomm_baselines.devices import (
     resolve_device,
     usable_precision,
 )
+from emcomm_baselines.estimators import Estimator
 from emcomm_baselines.training.batches import Batch, Dealer
-from emcomm_baselines.training.gumbel import Gumbel
 from emcomm_baselines.training.memory import keep_freed_memory
-from emcomm_baselines.training.optimiser import StackedAdam
-from emcomm_baselines.training.reinforce import Reinforce
-from emcomm_baselines.training.schedule import Schedule, validates
+from emcomm_baselines.training.schedule import Schedule, Scheduled, steps_per_epoch, validates
+from emcomm_baselines.training.teacher import lessons, start_from
 from emcomm_baselines.training.team import Team
 from emcomm_envs import Game
 
+_AGENTS = ("speaker", "listeners")
 _STEPS_WORTH_COMPILING = {"cuda": 10_000, "cpu": 1_000}
 
 
@@ -37,38 +37,63 @@ class Learner:
         self.device = resolve_device(config.device)
         self.precision = usable_precision(self.device, config.precision)
         self.team = Team(config, game, seeds).to(self.device)
-        estimator = Gumbel if config.estimator == "gumbel" else Reinforce
-        self.estimator = estimator(config, self.team).to(self.device)
-        trained = {name: p for name, p in self.estimator.named_parameters() if p.requires_grad}
-        speaker = dict(self.team.speaker.named_parameters()) | trained
-        listeners = dict(self.team.listeners.named_parameters())
-        rates = config.rates_of(game)
+        self.steps = step
+        with self._seeded():
+            self.estimator: Estimator = config.part("estimator")(config, self.team).to(self.device)
+        if config.start_from is not None and not step:
+            start_from(config, self.team)
         self.optimisers = {
-            "speaker": StackedAdam(speaker, rates["speakers"] * len(seeds)),
-            "listeners": StackedAdam(listeners, rates["listeners"] * len(seeds)),
+            agent: config.part("optimiser")(config, self._weights_of(agent), rates * len(seeds))
+            for agent, rates in zip(_AGENTS, config.rates_of(game).values(), strict=True)
         }
+        self._rate = (
+            Scheduled("learning_rate", config.learning_rate)
+            if config.is_schedule("learning_rate")
+            else None
+        )
+        self._steps_per_epoch = steps_per_epoch(config, game)
+        self._runs_own_code = bool(config.own_parts.keys() - {"world"})
+        self._last: dict[str, Tensor] = {}
         self._best: dict[str, Tensor] = {}
         if validates(game):
             self._best = {name: tensor.clone() for name, tensor in self.team.state_dict().items()}
             self._best["score"] = torch.full(
                 (len(seeds), 2), -1.0, dtype=torch.float64
             )  # and its step
-        self.steps = step
         self.figures: dict[str, Tensor] = {}
         """The last step's loss and the like, one value for each seed, still on the device."""
 
-        self.dealer = Dealer(config, game)
+        self.dealer = Dealer(config, game, lessons(config, game))
         self._host_batches = self.dealer.on_host(seeds, step)
         self._seeds = torch.tensor(seeds, device=self.device)
         self._step = torch.tensor(step, device=self.device)
         self._deal: Callable[[Tensor, Tensor], Batch] = self.dealer
         self._estimate: Callable[[Team, Batch], dict[str, Tensor]] = self.estimator
         self._graph: torch.cuda.CUDAGraph | None = None
-        wanted = not config.ordinary_modules if config.capture is None else config.capture
+        built_in = not (config.ordinary_modules or self._runs_own_code)
+        wanted = built_in if config.capture is None else config.capture
         self.capture = wanted and self.device.type == "cuda"
         """Whether steps replay as a CUDA graph."""
         self.compiled = self._worth_compiling() if config.compile is None else config.compile
         self._prepared = False
+
+    def _weights_of(self, agent: str) -> dict[str, nn.Parameter]:
+        """An agent's own, and those of the estimator's that learn with it."""
+        weights = dict(getattr(self.team, agent).named_parameters())
+        copies = len(next(iter(weights.values())))
+        for name, tensor in self.estimator.state_dict(keep_vars=True).items():
+            learns = tensor.requires_grad and name.startswith("listener") == (agent == "listeners")
+            if (
+                not tensor.ndim
+                or len(tensor) % len(self.team.seeds)
+                or (learns and len(tensor) != copies)
+            ):
+                raise ValueError(
+                    f"the estimator's {name} needs a row for each seed or, if it is learned, for "
+                    f"each agent of each seed, and has the shape {list(tensor.shape)}"
+                )
+            weights |= {name: tensor} if learns else {}
+        return weights
 
     def _worth_compiling(self) -> bool:
         config, steps = self.config, Schedule(self.config, self.team.game).last_step
@@ -83,7 +108,7 @@ class Learner:
             self._prepare()
         if self._graph is not None:
             self._graph.replay()
-        elif self.config.own_parts.keys() - {"world"}:
+        elif self._runs_own_code:
             with self._seeded():
                 self._learn()
         else:
@@ -94,7 +119,16 @@ class Learner:
         """Deal, speak, listen, score and update, with no read from the device."""
         on_cuda = self.device.type == "cuda"
         batch = self._deal(self._seeds, self._step) if on_cuda else next(self._host_batches)
+        rate = self.config.learning_rate
+        if self._rate is not None:
+            rate = float(self._rate(torch.tensor(self.steps), self._steps_per_epoch))
+        for _ in range(self.estimator.passes):
+            self._update(batch, rate)
+        self.estimator.after_step()
         self._step += 1
+
+    def _update(self, batch: Batch, rate: float) -> None:
+        on_cuda = self.device.type == "cuda"
         rounding = allowing_tf32(self.precision != "float32") if on_cuda else nullcontext()
         with rounding, fusing(self.compiled and not on_cuda):
             halved = self.precision == "bfloat16"
@@ -105,9 +139,8 @@ class Learner:
             speaker, listeners = self.optimisers.values()
             weights = [*speaker.parameters, *listeners.parameters]
             grads = torch.autograd.grad(figures["loss"].sum(), weights, materialize_grads=True)
-        self.estimator.update_baselines()
-        speaker.step(grads[: len(speaker.parameters)])
-        listeners.step(grads[len(speaker.parameters) :])
+        speaker.step(grads[: len(speaker.parameters)], rate)
+        listeners.step(grads[len(speaker.parameters) :], rate)
         self.figures = {name: value.detach() for name, value in figures.items()}
 
     @contextmanager
@@ -175,16 +208,23 @@ class Learner:
         for agent, optimiser in self.optimisers.items():
             tensors |= {f"adam.{agent}.{name}": t for name, t in optimiser.state.items()}
         tensors |= {f"best.{name}": tensor for name, tensor in self._best.items()}
+        tensors |= {f"last.{name}": tensor for name, tensor in self._last.items()}
         if index is None:
             return tensors
         return {name: t.chunk(len(self.team.seeds))[index] for name, t in tensors.items()}
 
     def restore(self, index: int, checkpoint: Path) -> None:
         tensors = Checkpoint.load(checkpoint).tensors
+        tensors |= {k.removeprefix("last."): v for k, v in tensors.items() if k.startswith("last.")}
         for name, tensor in self.state(index).items():
             if name not in tensors or tensors[name].shape != tensor.shape:
                 raise ValueError(f"{checkpoint} is damaged or is another run's: {name} differs")
             tensor.copy_(tensors[name])
+
+    def remember_last(self) -> None:
+        """Before an ending goes back to the best weights, so that a longer run can go on."""
+        kept = (*self.team.state_dict(), *(f"best.{name}" for name in self._best))
+        self._last = {name: tensor.clone() for name, tensor in self.state().items() if name in kept}
 
     def keep_if_best(self, index: int, accuracy: float) -> None:
         """Remember a seed's weights if they are its best on the validation items so far."""

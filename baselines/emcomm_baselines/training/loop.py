@@ -1,9 +1,8 @@
-"""The training loop that both estimators share."""
+"""The training loop that every estimator shares."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,16 +10,22 @@ import numpy as np
 from emcomm_baselines.checkpoints import Checkpoint
 from emcomm_baselines.config import TrainConfig
 from emcomm_baselines.devices import resolve_device
+from emcomm_baselines.runs import RunFolder
 from emcomm_baselines.training.learner import Learner
 from emcomm_baselines.training.memory import explaining_exhaustion
 from emcomm_baselines.training.report_card import ReportCard
 from emcomm_baselines.training.run import Run
 from emcomm_baselines.training.schedule import Schedule, validates
-from emcomm_envs.game.round import MAX_SURVEYED
+from emcomm_baselines.training.teacher import start_from
+from emcomm_baselines.training.team import Team
+from emcomm_envs import Corpus
 from emcomm_envs.language.rounds import Rounds, language_scores
+from emcomm_envs.worlds.splits import MAX_SURVEYED
 
 Progress = Callable[[int, int, dict[str, Any]], None]
-"""Told the step, the last step, and the latest evaluation of the first seed still training."""
+"""Told each step and the last step, with the first seed's row if that step made one, else `{}`."""
+Callback = Callable[[int, dict[str, Any]], None]
+"""Told a seed and its row of `metrics.jsonl`, once for each evaluation of each seed."""
 
 _CONVERGED = 0.99
 
@@ -29,9 +34,11 @@ class DivergedError(RuntimeError):
     """The loss or the weights stopped being finite."""
 
 
-def train(config: TrainConfig, progress: Progress | None = None) -> dict[str, Any]:
+def train(
+    config: TrainConfig, progress: Progress | None = None, callbacks: Sequence[Callback] = ()
+) -> dict[str, Any]:
     """Train, or resume, the run in `config.folder`, and return its `result.json`."""
-    [result] = train_together([config], progress)
+    [result] = train_together([config], progress, callbacks)
     if result["diverged"]:
         raise DivergedError(
             f"the run in {config.folder} diverged by step {result['steps']}: its loss or weights "
@@ -41,28 +48,43 @@ def train(config: TrainConfig, progress: Progress | None = None) -> dict[str, An
 
 
 def train_seeds(
-    config: TrainConfig, seeds: Iterable[int], progress: Progress | None = None
+    config: TrainConfig,
+    seeds: Iterable[int],
+    progress: Progress | None = None,
+    callbacks: Sequence[Callback] = (),
 ) -> list[dict[str, Any]]:
     """Train independent seeds as one batched model, each in its own `seed-N` folder.
 
     A seed that diverges does not stop the others: its result has `diverged` set.
     """
+    config.look_again()
     root = config.seeds_folder
-    configs = [replace(config, seed=seed, out=root / f"seed-{seed}") for seed in seeds]
+    configs = [config.changed(seed=seed, out=root / f"seed-{seed}") for seed in seeds]
     if not configs or len({one.seed for one in configs}) < len(configs):
         raise ValueError("seeds must be one or more different numbers")
-    return train_together(configs, progress)
+    return train_planned(configs, progress, callbacks)
 
 
 def train_together(
-    configs: list[TrainConfig], progress: Progress | None = None
+    configs: list[TrainConfig], progress: Progress | None = None, callbacks: Sequence[Callback] = ()
 ) -> list[dict[str, Any]]:
     """As `train_seeds`, for runs that differ only in `seed` and each name their own `out`."""
+    for config in configs:
+        config.look_again()
+    return train_planned(configs, progress, callbacks)
+
+
+def train_planned(
+    configs: list[TrainConfig], progress: Progress | None, callbacks: Sequence[Callback]
+) -> list[dict[str, Any]]:
+    """With the fingerprints that the configurations have already."""
+    if callable(callbacks) or not all(map(callable, callbacks)):
+        raise TypeError("callbacks must be a list of functions of (seed, row)")
     if len({config.condition() for config in configs}) != 1:
         raise ValueError("runs that train together must differ only in seed and out")
     with explaining_exhaustion(configs[0].batch_size, len(configs)), ExitStack() as cleanup:
-        trainer = _Trainer(configs[0], progress)  # refuses a bad option before any folder is made
-        runs = [Run(config, trainer.schedule.last_step, cleanup) for config in configs]
+        trainer = _Trainer(configs[0], progress, callbacks)  # refuses before any folder is made
+        runs = [Run(config, trainer.schedule, cleanup) for config in configs]
         while unfinished := [run for run in runs if run.result is None]:
             earliest = min(run.step for run in unfinished)
             trainer.advance([run for run in unfinished if run.step == earliest])
@@ -70,11 +92,15 @@ def train_together(
 
 
 class _Trainer:
-    def __init__(self, config: TrainConfig, progress: Progress | None) -> None:
-        self.config, self.progress = config, progress
+    def __init__(
+        self, config: TrainConfig, progress: Progress | None, callbacks: Sequence[Callback]
+    ) -> None:
+        self.config, self.progress, self.callbacks = config, progress, callbacks
         self.game = config.game()
         self.device = resolve_device(config.device)
         self.schedule = Schedule(config, self.game)
+        if config.start_from is not None:  # to refuse one that does not fit
+            start_from(config, Team(config, self.game, [config.seed]))
         self.periodic = ReportCard(config, self.game, config.eval_items, self.device)
         splits = (name for name in self.game.world.splits if name != "all")
         whole = all(self.game.world.split(name).size <= config.eval_items for name in splits)
@@ -89,10 +115,10 @@ class _Trainer:
         for i, run in enumerate(runs):
             if run.step:
                 learner.restore(i, run.folder.checkpoint_file)
-        live, latest = dict(enumerate(runs)), {}
+        live = dict(enumerate(runs))
         # After a checkpoint at an evaluation, that evaluation may still have to end the run.
         if learner.steps and self.schedule.evaluates_at(learner.steps):
-            latest = self._review(learner, live, log=False)
+            self._review(learner, live, log=False)
         # Compiling for fewer seeds costs more than carrying the finished ones along.
         while len(live) == len(runs) or (live and learner.compiled and learner.capture):
             for listener in self.schedule.resets_after(learner.steps):
@@ -102,12 +128,14 @@ class _Trainer:
             for run in live.values():
                 run.seconds += now - clock
             clock, due = now, now - saved_at >= self.config.checkpoint_seconds
-            if review or due:
+            keeps = self.schedule.keeps_at(learner.steps)
+            if review or due or keeps:
                 self._drop_diverged(learner, live)
-            if review:
-                latest = self._review(learner, live, log=True)
+            if keeps:
+                self._keep(learner, live)
+            row = self._review(learner, live, log=True) if review else {}
             if self.progress is not None:
-                self.progress(learner.steps, self.schedule.last_step, latest)
+                self.progress(learner.steps, self.schedule.last_step, row)
             if due:
                 _save(learner, live)
                 saved_at = time.monotonic()
@@ -124,6 +152,8 @@ class _Trainer:
         played, rows, done = self.periodic(learner.team), {}, []
         figures = {name: values.tolist() for name, values in learner.figures.items()}
         target = self.schedule.stop_accuracy
+        if validates(self.game) and learner.steps == self.schedule.last_step:
+            learner.remember_last()
         for i, run in live.items():
             rows[i] = self._position(learner, run) | {name: x[i] for name, x in figures.items()}
             rows[i] |= self.periodic.progress(played[i])
@@ -131,6 +161,8 @@ class _Trainer:
                 learner.keep_if_best(i, rows[i]["validation_accuracy"])
             if log:
                 run.log(rows[i])
+                for callback in self.callbacks:
+                    callback(run.config.seed, dict(rows[i]))
             reached = target is not None and rows[i]["train_accuracy"] >= target
             if reached or learner.steps == self.schedule.last_step:
                 done.append(i)
@@ -148,9 +180,7 @@ class _Trainer:
         quiet = self.final.without_noise(learner.team) if self.game.channel.noisy else None
         _save(learner, runs)
         for i, run in runs.items():
-            languages = self.final.languages(played[i])
-            for speaker, language in enumerate(languages):
-                language.weighted_by(self.game).save(run.folder.language_file_of(speaker))
+            languages = self._save_languages(played[i], run.folder)
             scores = self.final.success(played[i]) | (quiet[i] if quiet else {})
             scores |= language_scores(languages)
             scores["scramble_resistance"] = resistances[i]
@@ -160,6 +190,20 @@ class _Trainer:
                 scores["curve_area"] = _curve_area(run.folder.metrics())
             converged = scores["train_accuracy"] >= (self.schedule.stop_accuracy or _CONVERGED)
             self._finish(run, learner, scores, converged=converged, diverged=False)
+
+    def _save_languages(self, played: dict[str, Rounds], folder: RunFolder) -> list[Corpus]:
+        languages = self.final.languages(played)
+        for speaker, language in enumerate(languages):
+            language.weighted_by(self.game).save(folder.language_file_of(speaker))
+        return languages
+
+    def _keep(self, learner: Learner, runs: dict[int, Run]) -> None:
+        played = self.final(learner.team)
+        for i, run in runs.items():
+            kept = run.folder.kept_at(learner.steps)
+            kept.path.mkdir(parents=True, exist_ok=True)
+            _checkpoint(learner, i, run).save(kept.checkpoint_file)
+            self._save_languages(played[i], kept)
 
     def _position(self, learner: Learner, run: Run) -> dict[str, Any]:
         epoch = learner.steps / self.schedule.steps_per_epoch
@@ -180,4 +224,8 @@ def _curve_area(rows: list[dict[str, Any]]) -> float:
 
 def _save(learner: Learner, runs: dict[int, Run]) -> None:
     for index, run in runs.items():
-        run.save(Checkpoint(learner.state(index), learner.team.design, learner.steps, run.seconds))
+        run.save(_checkpoint(learner, index, run))
+
+
+def _checkpoint(learner: Learner, index: int, run: Run) -> Checkpoint:
+    return Checkpoint(learner.state(index), learner.team.design, learner.steps, run.seconds)

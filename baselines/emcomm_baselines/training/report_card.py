@@ -52,6 +52,8 @@ class ReportCard:
             "no_channel_accuracy": shown["no_channel_accuracy"] if math.isnan(chance) else chance,
             "partial_no_channel_accuracy": shown["partial_interest_no_channel_accuracy"],
             "train_no_channel_accuracy": train["no_channel_accuracy"],
+            "train_reward": train["reward"],
+            "test_reward": test.get("reward", math.nan),
         }
 
     def scramble_resistance(self, team: Team, played: list[dict[str, Rounds]]) -> list[float]:

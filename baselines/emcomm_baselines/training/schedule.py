@@ -1,11 +1,35 @@
-"""When a run ends, and when its listeners start afresh."""
+"""What depends on the step: when a run evaluates, resets and ends, and options that change."""
 
+import inspect
 import math
+from collections.abc import Callable, Iterator
+from typing import Any, Literal
 
-from emcomm_baselines.config import TrainConfig
 from emcomm_envs import Game
-from emcomm_envs.game.round import MAX_SURVEYED
-from emcomm_envs.worlds.splits import ListedSplit
+from emcomm_envs.options import Part, option
+from emcomm_envs.settings import Settings
+from emcomm_envs.worlds.splits import MAX_SURVEYED, ListedSplit
+
+
+class ScheduleOptions(Part):
+    epochs: int = option(
+        6000, "An epoch is as many steps as one pass over the training items takes.", least=1
+    )
+    max_steps: int | None = option(None, "Stop here at the latest.", least=1)
+    stop_accuracy: float | None = option(
+        0.99, "Stop at this greedy train accuracy; None runs every epoch.", least=0, most=1
+    )
+    eval_every: int = option(100, "Steps between evaluations.", least=1)
+    eval_items: int = option(
+        10_000, "The most items of a split that those play. The final one plays all.", least=1
+    )
+    keep_every: int | None = option(
+        None, "Steps between the checkpoints and languages that are kept for good.", least=1
+    )
+    resets: Literal["none", "simultaneous", "staggered"] = option(
+        "none", "Iterated learning: start listeners afresh, together or in turn. Runs every epoch."
+    )
+    reset_every: int = option(200, "Epochs between two resets of the same listener.", least=1)
 
 
 def validates(game: Game) -> bool:
@@ -13,14 +37,19 @@ def validates(game: Game) -> bool:
     return "validation" in game.world.splits and game.world.split("validation").size > 0
 
 
+def steps_per_epoch(config: Settings, game: Game) -> int:
+    n_items = game.split.size if isinstance(game.split, ListedSplit) else MAX_SURVEYED
+    return math.ceil(n_items / config.batch_size)
+
+
 class Schedule:
     """A function of the step alone, so a resumed run keeps it."""
 
-    def __init__(self, config: TrainConfig, game: Game) -> None:
+    def __init__(self, config: Settings, game: Game) -> None:
         self._config = config
         self._n_listeners = game.audience.size
-        n_items = game.split.size if isinstance(game.split, ListedSplit) else MAX_SURVEYED
-        self.steps_per_epoch = math.ceil(n_items / config.batch_size)
+        self.steps_per_epoch = steps_per_epoch(config, game)
+        self._period = config.reset_every * self.steps_per_epoch
         self.last_step = config.epochs * self.steps_per_epoch
         if config.max_steps is not None:
             self.last_step = min(self.last_step, config.max_steps)
@@ -32,11 +61,44 @@ class Schedule:
     def evaluates_at(self, step: int) -> bool:
         return step % self._config.eval_every == 0 or step == self.last_step
 
+    def keeps_at(self, step: int) -> bool:
+        return self._config.keep_every is not None and step % self._config.keep_every == 0
+
     def resets_after(self, step: int) -> list[int]:
         """The listeners that are replaced once `step` steps are done."""
         if self._config.resets == "none" or step == 0:
             return []
-        period, count = self._config.reset_every * self.steps_per_epoch, self._n_listeners
+        period, count = self._period, self._n_listeners
         if self._config.resets == "simultaneous":
             return list(range(count)) if step % period == 0 else []
         return [i for i in range(count) if (step - (i + 1) * period // count) % period == 0]
+
+    def idle_options(self) -> Iterator[tuple[str, str]]:
+        config, ending = self._config, f"when the run ends at step {self.last_step:,}"
+        if config.resets == "none":
+            yield "reset_every", "without resets"
+        elif not any(map(self.resets_after, range(min(self.last_step, self._period + 1)))):
+            yield "resets", f"{ending}, before the first reset: lower reset_every"
+        if (config.keep_every or 0) > self.last_step:
+            yield "keep_every", ending
+
+
+class Scheduled:
+    """An option that is a function. Its parameters ask for `step`, `epoch` or `accuracy`."""
+
+    def __init__(self, name: str, function: Callable[..., Any]) -> None:
+        self._name, self._function = name, function
+        parameters = inspect.signature(function).parameters.values()
+        self._wants = [x.name for x in parameters if x.default is x.empty]
+        if len(self._wants) == 1 and self._wants[0] not in ("epoch", "accuracy"):
+            self._wants = ["step"]
+        if not set(self._wants) <= {"step", "epoch", "accuracy"}:
+            raise TypeError(f"the schedule of {name} can ask only for step, epoch and accuracy")
+
+    def __call__(self, step: Any, steps_per_epoch: int, played: Any = None) -> Any:
+        known = {"step": step, "epoch": step / steps_per_epoch}
+        if "accuracy" in self._wants:
+            if not hasattr(played, "beliefs"):
+                raise TypeError(f"the schedule of {self._name} cannot follow the accuracy")
+            known["accuracy"] = played.accuracy
+        return self._function(*[known[name] for name in self._wants])

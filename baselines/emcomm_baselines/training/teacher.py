@@ -1,4 +1,4 @@
-"""A fixed language for fresh listeners to learn: a finished run's speaker, or a saved corpus."""
+"""What a run takes from another: a language for its listeners to learn, or its first agents."""
 
 from pathlib import Path
 from typing import Any
@@ -6,14 +6,55 @@ from typing import Any
 import numpy as np
 import torch
 
+from emcomm_baselines.checkpoints import Checkpoint
 from emcomm_baselines.config import TrainConfig
 from emcomm_baselines.policies import load_speaker
 from emcomm_baselines.runs import RunFolder
+from emcomm_baselines.training.team import Team
 from emcomm_envs import Corpus, Game
 from emcomm_envs.arrays import row_ids
 from emcomm_envs.metrics.inputs import PAD
+from emcomm_envs.worlds.splits import ListedSplit, sample_of, shared_rows
 
 _BLOCK = 256
+
+
+def start_from(config: TrainConfig, team: Team) -> None:
+    """Give every seed the agents of another run. Optimisers and baselines start afresh."""
+    run, game = RunFolder(config.start_from), team.game
+    source = run if run.config_file.exists() else RunFolder(run.path.parents[1])  # a kept step
+    theirs = Game.create(**source.config(config.own_parts.values()).env_options)
+    if theirs.world.attributes == game.world.attributes and game.world.split("test").size:
+        alike = all(
+            theirs.world.essence().get(x) == game.world.essence()[x]
+            for x in config.files()
+            if x in game.world.options
+        )
+        if (
+            alike
+            and shared_rows(sample_of(theirs.split), sample_of(game.world.split("test"))).any()
+        ):
+            raise ValueError(f"the agents of {run.path} trained on items that this run tests on")
+    checkpoint = Checkpoint.load(run.checkpoint_file)
+    for name, tensor in team.state_dict().items():
+        if name.startswith("speaker.") and (checkpoint.architecture.taught or config.teacher):
+            continue
+        found, shape = checkpoint.tensors.get(name), tensor.chunk(len(team.seeds))[0].shape
+        if found is None or found.shape != shape:
+            raise ValueError(
+                f"start_from needs as many agents, of the same kind and sizes, but {run.path} has "
+                f"{name} as {found if found is None else list(found.shape)}, not {list(shape)}"
+            )
+        tensor.copy_(torch.cat([found] * len(team.seeds)))
+
+
+def lessons(config: TrainConfig, game: Game) -> np.ndarray | None:
+    """The teacher's message for each item of the split, if there is a teacher."""
+    if config.teacher is None:
+        return None
+    if not isinstance(game.split, ListedSplit):
+        raise ValueError("a teacher needs a world that is small enough to list")
+    return taught_messages(config, game, game.split.items.host)
 
 
 def taught_messages(config: TrainConfig, game: Game, items: np.ndarray) -> np.ndarray:

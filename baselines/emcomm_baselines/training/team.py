@@ -7,21 +7,21 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from emcomm_baselines.agents.architecture import Architecture
+from emcomm_baselines.agents.architecture import MODULES, Architecture
 from emcomm_baselines.agents.gates import LARGE, fuses
 from emcomm_baselines.agents.listener import Listener
 from emcomm_baselines.agents.speaker import Choose, build_speaker
 from emcomm_baselines.agents.stacked import copy_by_copy, eager_on_cpu, for_products, initialise
-from emcomm_baselines.config import TrainConfig
 from emcomm_baselines.training.batches import Batch
 from emcomm_envs import Game, noise
+from emcomm_envs.settings import Settings
 from emcomm_envs.worlds.views import View
 
 _REMEMBERED_BYTES = 2**30
 """Of listeners' activations on a CPU."""
 
 
-def architecture(config: TrainConfig, game: Game) -> Architecture:
+def architecture(config: Settings, game: Game) -> Architecture:
     return Architecture(
         view=game.view.kind,
         part_shapes=_shapes(game.view),
@@ -37,7 +37,7 @@ def architecture(config: TrainConfig, game: Game) -> Architecture:
         item_embedding=config.item_embedding,
         informed_speaker=config.informed_speaker,
         cnn=config.cnn,
-        relaxed=config.estimator == "gumbel",
+        relaxed=config.part("estimator").soft,
         taught=config.teacher is not None,
         listener_part_shapes=_shapes(game.listener_view),
         padded=game.view.padded or game.listener_view.padded,
@@ -45,7 +45,8 @@ def architecture(config: TrainConfig, game: Game) -> Architecture:
         listener_network=config.listener_network,
         encoder=config.encoder,
         n_layers=config.n_layers,
-        appended_symbol=config.appended_symbol and config.estimator == "reinforce",
+        appended_symbol=config.values.get("appended_symbol", False),
+        own_options={name: config.set_for(name) for name in MODULES if config.set_for(name)},
     )
 
 
@@ -61,18 +62,18 @@ def for_each(tensor: Tensor, n_agents: int) -> Tensor:
 
 
 class Team(nn.Module):
-    def __init__(self, config: TrainConfig, game: Game, seeds: list[int]) -> None:
+    def __init__(self, config: Settings, game: Game, seeds: list[int]) -> None:
         super().__init__()
         self.game, self.seeds = game, seeds
         self._sharing = config.shared_candidates
         self.n_speakers, self.n_listeners = game.population.size, game.audience.size
         self.design = architecture(config, game)
         self.speaker = build_speaker(len(seeds) * self.n_speakers, self.design)
-        blanks = bool(game.channel.erasure)
+        blanks = game.channel.erases
         self.listeners = Listener(len(seeds) * self.n_listeners, self.design, blanks)
         for copy, (seed, speaker) in enumerate(itertools.product(seeds, range(self.n_speakers))):
             # Negative steps never come up for listeners.
-            initialise(self.speaker, copy, _weight_seed(seed, agent=0, step=-speaker))
+            initialise(self.speaker, copy, weight_seed(seed, agent=0, step=-speaker))
         for listener in range(self.n_listeners):
             self.start_listener(listener, step=0)
 
@@ -80,7 +81,7 @@ class Team(nn.Module):
         """Give one listener of every seed the weights of a newcomer at this step."""
         for i, seed in enumerate(self.seeds):
             copy = i * self.n_listeners + listener
-            initialise(self.listeners, copy, _weight_seed(seed, 1 + listener, step))
+            initialise(self.listeners, copy, weight_seed(seed, 1 + listener, step))
 
     def by_listener(self, heard: Tensor) -> Tensor:
         """`[seed, round, listener or 1, ...]` to `[seed × listener, round, ...]`."""
@@ -110,15 +111,16 @@ class Team(nn.Module):
             logits = batch.speaker_noise.new_zeros((*messages.shape, self.design.vocab_size))
         return self.by_speaker(messages), self.by_speaker(logits)
 
-    def hear(self, heard: Tensor, batch: Batch) -> Tensor:
+    def hear(self, heard: Tensor, batch: Batch, every_position: bool = False) -> Tensor:
         own = (batch.targets, batch.deal.solutions) if self._sharing else None
-        return self.listen(heard, batch.candidates, own)
+        return self.listen(heard, batch.candidates, own, every_position)
 
     def listen(
         self,
         heard: Tensor,
         candidates: dict[str, Tensor] | None,
         own: tuple[dict[str, Tensor], Tensor] | None = None,
+        every_position: bool = False,
     ) -> Tensor:
         """Log probabilities `[ending, seed, round, listener, entry, value]`.
 
@@ -128,14 +130,17 @@ class Team(nn.Module):
         if own is not None:
             inputs.append({name: for_each(part, self.n_listeners) for name, part in own[0].items()})
             inputs.append(own[1][..., 0].transpose(1, 2).flatten(0, 1))
+        how = {"every_position": every_position}
         units = heard.shape[1] * self.design.listener_hidden_size
         pixels = "image" in self.design.shapes_seen(by_listener=True)
         if len(inputs[0]) > 1 and eager_on_cpu(heard) and (units >= LARGE or pixels):
             kept = 10 if fuses(units) else 20  # for each unit, at the paper's size
             size = kept * units * for_products(torch.empty(0)).itemsize
-            logits = copy_by_copy(self.listeners, *inputs, remembered=_REMEMBERED_BYTES // size)
+            logits = copy_by_copy(
+                self.listeners, *inputs, remembered=_REMEMBERED_BYTES // size, **how
+            )
             return self.by_round(logits.log_softmax(-1))
-        return self.by_round(self.listeners(*inputs).log_softmax(-1))
+        return self.by_round(self.listeners(*inputs, **how).log_softmax(-1))
 
     def log_probability(self, log_probs: Tensor, answers: Tensor) -> Tensor:
         """Of the scored entries of each listener's answer, `[..., listener]`."""
@@ -148,6 +153,6 @@ class Team(nn.Module):
         return -self.log_probability(log_probs, solutions) / n_scored
 
 
-def _weight_seed(seed: int, agent: int, step: int) -> int:
+def weight_seed(seed: int, agent: int, step: int) -> int:
     keys = noise.round_keys(seed, np.array([step]))
     return int(noise.integers(keys, noise.WEIGHTS, agent + 1)[0, agent])

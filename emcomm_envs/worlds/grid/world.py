@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from emcomm_envs.worlds.grid.pictures import ImageView, read_shapes
 from emcomm_envs.worlds.grid.scripts import all_scripts
 from emcomm_envs.worlds.grid.silhouettes import SILHOUETTES, draw_silhouettes
 from emcomm_envs.worlds.grid.splits import PaperSplits, RichSplits
-from emcomm_envs.worlds.holding_out import HoldOut
+from emcomm_envs.worlds.holding_out import HeldOut, HoldOut, SplitSeed, TestFraction
 from emcomm_envs.worlds.splits import Split
 from emcomm_envs.worlds.views import OneHotView
 
@@ -41,15 +41,21 @@ class GridWorld(World):
 
     def __init__(
         self,
-        shapes: str | os.PathLike[str] | None = None,
-        test_fraction: float | None = None,
-        split_seed: int = 0,
-        replicate_authors: bool = False,
-        hold_out: Any = None,
-        grid_size: int = 2,
-        n_entities: int | tuple[int, int] = 2,
-        n_colours: int = 1,
-        n_sizes: int = 1,
+        shapes: Annotated[
+            str | os.PathLike[str] | None, "A folder of PNG files to use as shapes."
+        ] = None,
+        test_fraction: TestFraction = None,
+        split_seed: SplitSeed = 0,
+        replicate_authors: Annotated[
+            bool, "Restore the split, distractors, leaf wiring and scoring of the paper's code."
+        ] = False,
+        hold_out: HeldOut = None,
+        grid_size: Annotated[int, "Cells along a side of the grid."] = 2,
+        n_entities: Annotated[
+            int | tuple[int, int], "Entities on the grid, or the fewest and the most: [1, 3]."
+        ] = 2,
+        n_colours: Annotated[int, "Colours that an entity can have."] = 1,
+        n_sizes: Annotated[int, "Sizes that an entity can have."] = 1,
     ) -> None:
         holding = HoldOut(test_fraction, split_seed, hold_out, 0.2)
         replicate = checks.flag("replicate_authors", replicate_authors)

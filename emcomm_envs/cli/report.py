@@ -5,10 +5,10 @@ from pathlib import Path
 
 import tyro
 
-from emcomm_baselines.cli.corpus_flags import CorpusFlags
-from emcomm_baselines.runs import RunFolder
+from emcomm_envs.cli.corpus_flags import CorpusFlags
 from emcomm_envs.language.report import html_report
 from emcomm_envs.language.scorecard import ScoreOptions
+from emcomm_envs.run_files import RunFiles
 from emcomm_envs.storage import write_atomically
 
 _FROM_RESULT = (
@@ -27,7 +27,7 @@ class Arguments(CorpusFlags):
 
 def run(arguments: list[str]) -> None:
     asked = tyro.cli(Arguments, args=arguments, prog="emcomm report")
-    source, folder = asked.source, RunFolder(asked.source)
+    source, folder = asked.source, RunFiles(asked.source)
     out = asked.out or (
         source / "report.html" if source.is_dir() else source.with_suffix(".report.html")
     )
@@ -42,11 +42,15 @@ def run(arguments: list[str]) -> None:
     }
     result = folder.result() or {}
     facts |= {name.replace("_", " "): result.get(name) for name in _FROM_RESULT}
+    earlier = {step: kept.language() for step, kept in folder.kept().items()}
+    if earlier and result:
+        earlier[result["steps"]] = folder.language()
     page = html_report(
         sections,
         f"The language of {source.resolve().name}",
         folder.metrics(),
         {name: value for name, value in facts.items() if value is not None},
+        earlier,
         **asked.only(ScoreOptions),
     )
     out.parent.mkdir(parents=True, exist_ok=True)

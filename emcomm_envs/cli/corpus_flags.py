@@ -7,11 +7,10 @@ from warnings import warn
 
 import tyro
 
-from emcomm_baselines.runs import RunFolder
 from emcomm_envs import Corpus
 from emcomm_envs.language.read_options import ReadOptions
-from emcomm_envs.language.reading import read_groups
 from emcomm_envs.language.scorecard import ScoreOptions
+from emcomm_envs.run_files import RunFiles
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,24 +44,15 @@ class CorpusFlags(ScoreOptions, ReadOptions):
     def file(self) -> Path:
         if not self.source.is_dir():
             return self.source
-        if not (language := RunFolder(self.source).language_file).exists():
+        if not (language := RunFiles(self.source).language_file).exists():
             raise FileNotFoundError(f"{self.source} is not a finished run: it has no language.csv")
-        if (second := RunFolder(self.source).language_file_of(1)).exists():
+        if (second := RunFiles(self.source).language_file_of(1)).exists():
             warn(f"this is speaker_0's language; speaker_1's is {second}", stacklevel=1)
         return language
 
     def corpora(self) -> dict[tuple[Any, ...], Corpus]:
-        groups = read_groups(self.file, self.group_by, **self.only(ReadOptions))
-        run, first = RunFolder(self.source), next(iter(groups.values()))
-        unweighted = first.frequencies is None and first.world and run.config_file.is_file()
-        if unweighted and run.config().zipf:  # a corpus in format 1 has no frequencies
-            try:
-                game = run.finished_game()
-            except (ValueError, OSError) as error:
-                warn(f"every item counts once, as its frequency is unknown: {error}", stacklevel=1)
-                return groups
-            return {key: corpus.weighted_by(game) for key, corpus in groups.items()}
-        return groups
+        groups = Corpus.load_groups(self.file, self.group_by, **self.only(ReadOptions))
+        return {key: RunFiles(self.source).with_frequencies(one) for key, one in groups.items()}
 
     def only(self, options: type) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(options)}

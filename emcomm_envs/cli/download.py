@@ -6,7 +6,7 @@ from typing import Literal
 
 import tyro
 
-from emcomm_baselines.cli.display import progress_bar
+from emcomm_envs.cli.display import progress_bar
 from emcomm_envs.worlds import shapes3d
 
 

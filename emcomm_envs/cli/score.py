@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import tyro
 
-from emcomm_baselines.cli.corpus_flags import CorpusFlags
-from emcomm_baselines.cli.display import print_table, shown
+from emcomm_envs.cli.corpus_flags import CorpusFlags
+from emcomm_envs.cli.display import print_table, shown
 from emcomm_envs.language.scorecard import ScoreOptions, scorecard
 from emcomm_envs.storage import to_json
 

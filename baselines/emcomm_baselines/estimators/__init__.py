@@ -1,0 +1,9 @@
+"""Estimators: how a played batch becomes a loss."""
+
+from emcomm_baselines.estimators.base import Estimator, Played
+from emcomm_baselines.estimators.gumbel import Gumbel
+from emcomm_baselines.estimators.reinforce import Reinforce
+
+ESTIMATORS = {"reinforce": Reinforce, "gumbel": Gumbel}
+
+__all__ = ["ESTIMATORS", "Estimator", "Gumbel", "Played", "Reinforce"]

@@ -1,0 +1,5 @@
+import sys
+
+from emcomm_envs.cli import main
+
+sys.exit(main())
