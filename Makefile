@@ -30,6 +30,7 @@ docs: $(VENV)/.dev
 
 pages: $(VENV)/.dev
 	$(BIN)/python scripts/refresh_pages.py
+	$(BIN)/python scripts/options_page.py
 
 # RLlib and BenchMARL pin versions that the others cannot share.
 trainers: $(VENV)/.dev $(VENV)-rllib/.ready $(VENV)-benchmarl/.ready

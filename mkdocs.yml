@@ -27,6 +27,7 @@ nav:
   - Home: index.md
   - First steps: tutorial.md
   - Coming from EGG: egg.md
+  - Your own ideas: own-ideas.md
   - Games:
       - The rules: games.md
       - Populations, audiences, channels: options.md
@@ -39,6 +40,7 @@ nav:
   - Training:
       - External trainers: trainers.md
       - Baselines: baselines.md
+      - Runs: runs.md
       - Agents: agents.md
       - Studies: studies.md
   - Measuring:
@@ -47,6 +49,7 @@ nav:
       - Your own files: files.md
   - Results: results.md
   - Speed: speed.md
+  - All options: all-options.md
   - API: api.md
   - Architecture: architecture.md
   - Changelog: changelog.md

@@ -24,5 +24,5 @@ if __name__ == "__main__":
     from emcomm_baselines import preset, train
 
     env = emcomm_envs.parallel_env(channel=Fading, fading=0.5)
-    result = train(preset("quick", channel=Fading, n_values=4, max_steps=200))
+    result = train(preset("quick", channel=Fading, n_values=4, batch_size=128, max_steps=200))
     print(result["test_accuracy"], "and on a clean channel", result["noiseless_test_accuracy"])

@@ -13,5 +13,7 @@ if __name__ == "__main__":
     from emcomm_baselines import preset, train
 
     env = emcomm_envs.parallel_env(reward=nearness, tolerance=1)
-    result = train(preset("quick", reward=nearness, tolerance=1, n_values=4, max_steps=200))
+    result = train(
+        preset("quick", reward=nearness, tolerance=1, n_values=4, batch_size=128, max_steps=200)
+    )
     print(result["test_reward"], result["test_accuracy"])

@@ -16,5 +16,5 @@ if __name__ == "__main__":
     from emcomm_baselines import preset, train
 
     env = emcomm_envs.parallel_env(task=Sum, modulus=7)
-    result = train(preset("quick", task=Sum, n_values=4, max_steps=200))
+    result = train(preset("quick", task=Sum, n_values=4, batch_size=128, max_steps=200))
     print(result["test_accuracy"], "where guessing gives", result["no_channel_accuracy"])

@@ -15,7 +15,7 @@ class Agent(nn.Module):
         self.shape = len(action_space.nvec), int(action_space.nvec[0])
         self.layers = nn.Sequential(
             nn.Linear(observation_space.shape[0], 128),
-            nn.ReLU(),
+            nn.Tanh(),
             nn.Linear(128, self.shape[0] * self.shape[1]),
         )
 
@@ -26,7 +26,7 @@ class Agent(nn.Module):
         return self(observation).argmax(-1)
 
 
-def main(seed=0, steps=1500, **options):
+def main(seed=0, steps=750, **options):
     torch.manual_seed(seed)
     # With a partial reward, agents need not be wholly right by luck before they can learn.
     game = {
@@ -36,14 +36,14 @@ def main(seed=0, steps=1500, **options):
         "group_size": 2,
         "reward": "partial",
     }
-    env = emcomm_envs.vector_env(512, device="cpu", record=True, **game | options)
+    env = emcomm_envs.vector_env(1024, device="cpu", record=True, **game | options)
     agents = {x: Agent(env.observation_space(x), env.action_space(x)) for x in env.possible_agents}
     weights = [weight for agent in agents.values() for weight in agent.parameters()]
-    optimiser = torch.optim.Adam(weights, lr=0.003)
+    optimiser = torch.optim.Adam(weights, lr=0.01)
 
     env.reset(seed=seed)
     for step in range(1, steps + 1):
-        # Play 512 rounds: the speaker acts, then the listeners.
+        # Play 1,024 rounds: the speaker acts, then the listeners.
         observations, _ = env.reset()
         choices = []
         while env.agents:
@@ -58,7 +58,7 @@ def main(seed=0, steps=1500, **options):
         loss = 0
         for name, policy, action in choices:
             advantage = (rewards[name] - rewards[name].mean()) / (rewards[name].std() + 1e-6)
-            gain = advantage * policy.log_prob(action).sum(-1) + 0.05 * policy.entropy().sum(-1)
+            gain = advantage * policy.log_prob(action).sum(-1) + 0.1 * policy.entropy().sum(-1)
             loss = loss - gain.mean()
         optimiser.zero_grad()
         loss.backward()

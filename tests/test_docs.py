@@ -3,7 +3,9 @@
 import re
 import runpy
 import shlex
+import sys
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -30,6 +32,7 @@ def commands(snippet):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_snippets_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(sys.modules, "wandb", wandb := mock.MagicMock())
     for language, snippet in snippets(page, "python", "toml", "sh"):
         if language == "python":
             exec(snippet, {})
@@ -38,6 +41,10 @@ def test_snippets_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
             assert Study.from_toml("study.toml").plan(tmp_path, [0], {})
         elif page.name == "tutorial.md":
             assert not any(map(main, commands(snippet)))
+    logged = [call.args[0] for call in wandb.init().__enter__().log.call_args_list]
+    assert [row.get("seed-1/step") for row in logged] == [None, 10, None, 20] * (
+        page.name == "runs.md"
+    )
     links = re.findall(r"\]\(([^):#]+)[)#]", page.read_text(encoding="utf-8"))
     assert [link for link in links if not (page.parent / link).exists()] == []
 
@@ -59,6 +66,11 @@ def test_the_tables_of_spaces_are_those_of_live_envs():
     texts = [page.read_text(encoding="utf-8") for page in PAGES]
     assert sum("<!-- spaces" in text for text in texts) >= 5
     assert list(map(refreshed, texts)) == texts, "run `make pages`"
+
+
+def test_the_page_of_options_is_that_of_their_declarations():
+    page = runpy.run_path(str(ROOT / "scripts/options_page.py"))["page"]()
+    assert (ROOT / "docs/all-options.md").read_text(encoding="utf-8") == page, "run `make pages`"
 
 
 def test_the_citation_has_the_packages_version():

@@ -64,11 +64,11 @@ def _swapped_under_gumbel(
     return options | new if unread else options
 
 
-def without_unread(options: dict[str, Any]) -> dict[str, Any]:
+def without_unread(options: dict[str, Any], written: Path) -> dict[str, Any]:
     """Formats 1 and 2 could hold these options where they had no effect, which games now refuse."""
     unread = ["hold_out"] * (options.get("test_fraction") == 0)
     if options.get("world") == "features":
-        data = Path(options.get("data") or "")
+        data = Path(relocated(options.get("data") or ".", written))
         given = options.get("validation_fraction") is not None and data.is_file()
         unread += ["distractors"] * (options.get("distractors") == "hard")
         unread += ["validation_fraction"] * (given and "split" in open_arrays(data))

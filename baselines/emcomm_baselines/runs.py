@@ -47,7 +47,7 @@ class RunFolder(RunFiles):
             if declared[name].names_a_file and isinstance(options[name], str):
                 options[name] = relocated(options[name], self.config_file)
         if stored["format_version"] < 3:
-            options = migration.without_unread(options)
+            options = migration.without_unread(options, self.config_file)
         return emcomm_baselines.TrainConfig({"out": self.path}, options)
 
     def finished_game(self, supplied: Iterable[Any] = ()) -> Game:
@@ -74,7 +74,7 @@ class RunFolder(RunFiles):
         """By option, how the run that is stored here differs from this one."""
         stored = self.stored()
         if stored["format_version"] < 3:
-            stored = migration.without_unread(stored)
+            stored = migration.without_unread(stored, self.config_file)
         theirs, ours = (config.without_paths(x) for x in (stored, config.stored()))
         changes = {k: f"{k}={theirs[k]!r}, not {v!r}" for k, v in ours.items() if theirs[k] != v}
         if changes.keys() - {"seed", *STOPPING_POINT}:

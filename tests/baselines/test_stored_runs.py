@@ -118,3 +118,22 @@ def test_a_zipfian_run_is_scored_by_its_frequencies_in_both_formats(tmp_path, ca
         details = json.loads(beside.read_text()).items()
         older = {k: v for k, v in details if k not in ("frequency", "circular")}
         beside.write_text(json.dumps(older | {"format_version": 1}))
+
+
+def test_a_project_in_format_1_is_found_again_after_moving(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(STORED / "project-1", tmp_path / "project"))
+    for file in Path().rglob("*"):  # git keeps no times
+        os.utime(file, (1, 1))
+    small = {"hidden_size": 8, "batch_size": 16, "max_steps": 6, "eval_every": 2}
+    teacher = preset("quick", n_values=3, **small)
+    features = preset("features", data="f.npz", n_candidates=3, item_embedding=4, **small)
+    features = replace(features, class_fraction="paper", **EARLIER)
+    table = preset("table", data="t.csv", advantage="scaled", **small)
+    for config in (teacher, replace(teacher, teacher=teacher.folder), features, table):
+        assert train(config, callbacks=[lambda *_: pytest.fail("it trained")])["steps"] == 6
+        assert main(["score", str(config.folder)]) == 0
+    steps = []
+    train(replace(table, max_steps=8), lambda step, *_: steps.append(step))
+    assert steps == [7, 8]
+    os.utime("f.npz")
+    assert not replace(features).folder.exists()
