@@ -35,6 +35,12 @@ def as_float(array: Array) -> Array:
     return array.astype(np.float32) if isinstance(array, _NUMPY) else array.float()
 
 
+def one_hot(values: Array, size: int) -> Array:
+    """Booleans, `size` for each value along the last axis, end to end. −1 gives none."""
+    hot = values[..., None] == arange(size, values)
+    return hot.reshape((*values.shape[:-1], values.shape[-1] * size))
+
+
 def to_numpy(values: Any) -> np.ndarray:
     return np.asarray(values.detach().cpu() if hasattr(values, "detach") else values)
 

@@ -40,6 +40,8 @@ class Evaluation:
     rounds: Rounds
     reward: float
     """The listeners' mean reward, by their weights. By default it equals `success`."""
+    of_the_task: dict[str, float]
+    """Any scores of the task's own, such as a dialogue's."""
 
     @property
     def corpus(self) -> Corpus:
@@ -51,13 +53,18 @@ class Evaluation:
     def scores(self) -> dict[str, float]:
         """The figures above and the language's scores, as one dict."""
         figures = {name: value for name, value in vars(self).items() if isinstance(value, float)}
-        return figures | language_scores(self.corpora) | {"n_items": len(self.rounds.items)}
+        return (
+            figures
+            | self.of_the_task
+            | language_scores(self.corpora)
+            | {"n_items": len(self.rounds.items)}
+        )
 
 
 def evaluate(
     env: Any,
     speaker: Policies,
-    listeners: Policies,
+    listeners: Policies | None = None,
     split: str = "test",
     *,
     max_items: int = MAX_SURVEYED,
@@ -67,26 +74,37 @@ def evaluate(
 
     Policies should be greedy. Each role takes one policy for all, a list, or a dict by name. A
     split of more than `max_items` is sampled, and `seed` decides whatever else chance does.
+    With `n_agents`, give the agents' policies alone, in the place of `speaker`.
     Recorders see none of this, and the env's own rounds go on afterwards where they were.
     """
     env = env.single if isinstance(env, VectorGameEnv) else env
     inner = game_env_of(env)
     game = inner.game.for_evaluation(split)
-    policies = _by_name(speaker, inner.speakers) | _by_name(listeners, inner.listeners)
-    n_items = len(game.split.survey(checks.whole_number("max_items", max_items)))
-    recorder = Recorder(game, window=1, max_items=n_items)
+    if (listeners is None) != bool(game.cast):
+        raise TypeError(
+            "give policies for the speaker and the listeners or, with n_agents, only for the agents"
+        )
+    if listeners is None:
+        policies = _by_name(speaker, inner.possible_agents)
+    else:
+        policies = _by_name(speaker, inner.speakers) | _by_name(listeners, inner.listeners)
+    n_rounds = len(game.surveyed(checks.whole_number("max_items", max_items)))
+    recorder = Recorder(game, window=n_rounds, max_items=1)
     deals = game.survey(stream.block_size(inner.observer), max_items, stream.resolve_seed(seed))
     # Third-party wrappers may expect an action from everyone at every step.
     idle = {agent: np.zeros(env.action_space(agent).shape, np.int64) for agent in policies}
     with env.unwrapped.playing(deals, recorder.add_round):
-        for _ in range(n_items):
+        for _ in range(n_rounds):
             if isinstance(env, AECEnv):
                 _play_in_turns(env, policies)
             else:
                 _play_in_parallel(env, policies, idle)
-    rounds = recorder.rounds()
+    rounds = recorder.rounds(n_rounds)
+    rounds = rounds.at(np.argsort(rounds.situations(), kind="stable"))
     corpora = [corpus.weighted_by(inner.game) for corpus in rounds.corpora(game)]
-    return Evaluation(**rounds.success(game), corpora=corpora, rounds=rounds)
+    return Evaluation(
+        **rounds.success(game), corpora=corpora, rounds=rounds, of_the_task=game.task.scores(rounds)
+    )
 
 
 def _by_name(policies: Policies, names: list[str]) -> dict[str, Policy]:

@@ -13,6 +13,7 @@ from emcomm_envs.arrays import Array, Table, namespace
 # What a draw is for. Changing a number changes every seeded result.
 TARGET, GROUPS, CANDIDATES, SPLIT, ARRANGEMENT, SPEAKER, LISTENERS, WEIGHTS = range(1, 9)
 SOURCES, CHANNEL, SUBSTITUTION, ERASURE, PERMUTATION, RANK, OWN_CHANNEL = range(9, 16)
+NEEDS, SHOWN, CAST, PICTURES, IMITATION = range(16, 21)
 
 # SplitMix64's constants, as signed integers because torch has no unsigned 64-bit arithmetic.
 _STRIDE = 0x9E3779B97F4A7C15 - 2**64

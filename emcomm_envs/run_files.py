@@ -19,6 +19,7 @@ class RunFiles:
         self.checkpoint_file = self.path / "checkpoint.safetensors"
         self.metrics_file = self.path / "metrics.jsonl"
         self.language_file = self.path / "language.csv"
+        self.rounds_file = self.path / "rounds.json"
         self.result_file = self.path / "result.json"
 
     def language_file_of(self, speaker: int) -> Path:
@@ -50,6 +51,14 @@ class RunFiles:
     def languages(self) -> list["Corpus"]:
         """One for each speaker."""
         return [self.language(i) for i, _ in enumerate(self.path.glob("language*.csv"))]
+
+    def some_rounds(self) -> list[dict[str, str]]:
+        """In words, from a game whose language file does not tell the whole story."""
+        if not self.rounds_file.exists():
+            return []
+        return parse_versioned(self.rounds_file.read_bytes(), self.rounds_file, 1, ["rounds"])[
+            "rounds"
+        ]
 
     def with_frequencies(self, corpus: "Corpus") -> "Corpus":
         """A language in format 1 lacks them, but its run's options tell them."""

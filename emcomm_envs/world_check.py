@@ -73,7 +73,7 @@ def _fields(world: World) -> Problems:
 
 
 def _splits(world: World) -> Problems:
-    items, sizes = {}, np.array(list(world.attributes.values()))
+    items, sizes = {}, np.array([*world.attributes.values(), *world.extra_columns])
     for name in dict.fromkeys([*world.splits, "train", "test", "all"]):
         if not world.split(name).size:
             yield f"the {name} split is empty"

@@ -9,9 +9,9 @@ from emcomm_envs.options import Option, options_of
 
 INTRODUCTION = """# All options
 
-Each option belongs to one part, and can be set only while that part is in play. In Python it is a keyword.
-For `emcomm train` it is a flag, with `-` for `_`. Worlds and presets have defaults of their own, which
-`emcomm train PRESET --help` shows. `make pages` writes this page from the options' declarations.
+Each option belongs to one part, and can be set only while that part is in play. In Python it is a
+keyword. For `emcomm train` it is a flag, with `-` for `_`. Worlds, tasks and presets have defaults
+of their own. `make pages` writes this page from the options' declarations.
 """
 
 

@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from emcomm_baselines.config import TrainConfig as TrainConfig
     from emcomm_baselines.crossplay import cross_play as cross_play
+    from emcomm_baselines.estimators import PPO as PPO
     from emcomm_baselines.estimators import Estimator as Estimator
     from emcomm_baselines.estimators import Gumbel as Gumbel
     from emcomm_baselines.estimators import Played as Played
     from emcomm_baselines.estimators import Reinforce as Reinforce
+    from emcomm_baselines.policies import load_agents as load_agents
     from emcomm_baselines.policies import load_listener as load_listener
     from emcomm_baselines.policies import load_listeners as load_listeners
     from emcomm_baselines.policies import load_speaker as load_speaker
@@ -26,8 +28,8 @@ if TYPE_CHECKING:
 _NAMES = {
     "config": ("TrainConfig",),
     "crossplay": ("cross_play",),
-    "estimators": ("Estimator", "Gumbel", "Played", "Reinforce"),
-    "policies": ("load_listener", "load_listeners", "load_speaker", "load_speakers"),
+    "estimators": ("PPO", "Estimator", "Gumbel", "Played", "Reinforce"),
+    "policies": ("load_agents", "load_listener", "load_listeners", "load_speaker", "load_speakers"),
     "presets": ("PRESETS", "preset"),
     "runs": ("RunFolder",),
     "training.loop": ("DivergedError", "train", "train_seeds", "train_together"),

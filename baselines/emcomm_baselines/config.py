@@ -93,8 +93,10 @@ class TrainConfig(Settings):
                 )
         if not self.learning_rate:
             raise ValueError("learning_rate must be above 0")
-        if self.capture and self.is_schedule("learning_rate"):
-            raise ValueError("capture=True would freeze the schedule of learning_rate")
+        if self.capture and (self.is_schedule("learning_rate") or self.frozen_steps):
+            raise ValueError(
+                "capture=True cannot follow a learning_rate's schedule or frozen_steps"
+            )
 
     def _candidates(self, name: str, declared: Option, chosen: Mapping[str, Any]) -> Iterable[Any]:
         if name not in _OF_THE_GAME or chosen.get(name) is not None:
@@ -144,6 +146,7 @@ class TrainConfig(Settings):
         game = Game.create(**self.env_options)
         alike = game.options.distractors != "hard" and game.audience.cares.all()
         plain = alike and not game.options.zipf and game.listener_view is game.view
+        plain &= game.task.n_shown == 1 and not game.world.different_pictures
         if self.shared_candidates and not (
             game.task.n_candidates and plain and isinstance(game.split, ListedSplit)
         ):
@@ -153,6 +156,19 @@ class TrainConfig(Settings):
             )
         if self.teacher is not None and game.population.size > 1:
             raise ValueError("a teacher takes the place of one speaker, so n_speakers must be 1")
+        one_message = len(game.script) == 2 and not game.cast
+        if self.teacher is not None and not (one_message and game.task.n_shown == 1):
+            raise ValueError("a teacher needs a game with one speaker's one message for each item")
+        if not one_message and (
+            self.imitate or self.resets == "generations" or self.shared_candidates
+        ):
+            raise ValueError(
+                "imitate, generations and shared_candidates need fixed roles and one message"
+            )
+        if game.cast and (self.resets != "none" or self.learning_rates):
+            raise ValueError("resets and learning_rates need agents with fixed roles")
+        if self.teacher is not None and (self.imitate or self.resets == "generations"):
+            raise ValueError("a teacher leaves no speaker to imitate anyone")
         for name, when in self._idle_options(game):
             if name in self.declared and self.was_changed(name):
                 raise checks.NoEffect(name, when)
@@ -178,6 +194,8 @@ class TrainConfig(Settings):
 
     def rates_of(self, game: Game) -> dict[str, list[float | None]]:
         """Each speaker's and each listener's own learning rate, if it has one, by role."""
+        if game.cast:
+            return {role: [None] * game.cast.size for role in ("speakers", "listeners")}
         given = {} if self.learning_rates is None else self.learning_rates
         if not isinstance(given, Mapping):
             raise ValueError(f"learning_rates must map agents or roles to numbers, not {given!r}")
@@ -199,9 +217,10 @@ class TrainConfig(Settings):
             for name, value in self.values.items()
             if self.declared[name].names_a_file and isinstance(value, str) and not is_code(value)
         }
-        for name in files.keys() & {"teacher", "start_from"}:
+        for name in files.keys() & {"teacher", "start_from", "imitate"}:
             if os.path.isdir(path := files[name][0]):
-                files[name] = [RunFiles(path).checkpoint_file]
+                run = RunFiles(path)
+                files[name] = [run.language_file if name == "imitate" else run.checkpoint_file]
         if isinstance(world := self.part("world"), type) and issubclass(world, World):
             files |= world.files(self.set_for("world"))
         return files

@@ -40,6 +40,9 @@ def cross_play(
     games = {
         name: run.finished_game(supplied).for_evaluation(split) for name, run in folders.items()
     }
+    for name, game in games.items():
+        if len(game.script) > 2 or game.cast:
+            raise ValueError(f"cross-play needs fixed roles and one message, unlike {name}")
     (first, reference), *others = games.items()
     for name, game in others:
         if (difference := reference.first_difference(game)) is not None:

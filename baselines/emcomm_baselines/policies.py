@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from emcomm_baselines.agents.architecture import MODULES, Architecture
-from emcomm_baselines.agents.listener import Listener
+from emcomm_baselines.agents.listener import build_listener
 from emcomm_baselines.agents.speaker import build_speaker
 from emcomm_baselines.checkpoints import Checkpoint
 from emcomm_baselines.runs import RunFolder
@@ -25,11 +25,13 @@ from emcomm_envs.game.channel import ERASED
 class _Policy:
     def __init__(self, design: Architecture, network: nn.Module, hears: bool) -> None:
         self.design = design
-        self.network = network.eval().requires_grad_(False)
-        self._n_items = design.n_candidates if hears else 1
+        self.network: Any = network.eval().requires_grad_(False)
+        self._n_items = design.n_candidates if hears else design.n_shown
         self._sizes = {"turn": 1}
         if hears:
             self._sizes["message"] = design.message_length * design.vocab_size
+        self._context = design.contexts.get("listener" if hears else "speaker", {})
+        self._sizes |= self._context
         self._shapes = design.shapes_seen(hears)
         for name, shape in self._shapes.items() if self._n_items else ():
             self._sizes[name] = self._n_items * math.prod(shape)
@@ -51,32 +53,72 @@ class _Policy:
                 f"this agent was trained on observations with parts of sizes {sizes}: give it "
                 "its own role's observation from an env with the run's env_options"
             )
-        shapes = self._shapes | {
-            "turn": [],
-            "message": [self.design.message_length, self.design.vocab_size],
-        }
+        shapes = (
+            self._shapes
+            | {name: [size] for name, size in self._context.items()}
+            | {
+                "turn": [],
+                "message": [self.design.message_length, self.design.vocab_size],
+            }
+        )
         return batch, {name: part.reshape(1, -1, *shapes[name]) for name, part in parts.items()}
+
+
+def _likeliest(logits: Iterable[Tensor], batch: tuple[int, ...]) -> np.ndarray:
+    return torch.stack([x.argmax(-1) for x in logits], dim=-1).reshape(*batch, -1).numpy()
 
 
 class SpeakerPolicy(_Policy):
     def __call__(self, observation: Observation) -> np.ndarray:
         """The message for one observation, or for a batch of them."""
         batch, parts = self._parts(observation)
+        if self.design.action_sizes:
+            logits = self.network([*map(parts.get, self._context), self.network.encoder(parts)])
+            return _likeliest(logits, batch)
         return self.network(parts)[0].reshape(*batch, -1).numpy()
 
 
 class ListenerPolicy(_Policy):
     def probabilities(self, observation: Observation) -> np.ndarray:
         """Over candidates `[..., candidate]`, or over values `[..., attribute, value]`."""
+        if self.design.action_sizes:
+            raise ValueError("a listener in a dialogue gives actions only")
         batch, parts = self._parts(observation)
         strongest, symbols = parts["message"].max(-1)
         logits = self.network(torch.where(strongest > 0, symbols, ERASED), parts)[0, :, 0]
-        logits = logits[:, 0] if self.design.n_candidates else logits
+        logits = logits[:, 0] if self.design.compares and logits.shape[1] == 1 else logits
         return logits.softmax(-1).reshape((*batch, *logits.shape[1:])).numpy()
 
     def __call__(self, observation: Observation) -> Any:
         """The answer for one observation, or for a batch of them."""
-        return self.probabilities(observation).argmax(-1)
+        if not self.design.action_sizes:
+            return self.probabilities(observation).argmax(-1)
+        batch, parts = self._parts(observation)
+        return _likeliest(
+            self.network([parts["message"].flatten(2), *map(parts.get, self._context)]), batch
+        )
+
+
+class AgentPolicy:
+    """One of `n_agents`, which speaks or listens as its observation says."""
+
+    def __init__(self, speaker: SpeakerPolicy, listener: ListenerPolicy) -> None:
+        self.speaker, self.listener = speaker, listener
+
+    def __call__(self, observation: Observation) -> np.ndarray:
+        """A message followed by an answer, of which the env reads the one that is due."""
+        if isinstance(observation, dict):
+            seen: Any = [
+                {k.removeprefix(role): x for k, x in observation.items() if k.startswith(role)}
+                for role in ("speaker_", "listener_")
+            ]
+        else:
+            start = self.speaker.design.n_seats
+            seen = np.split(observation[..., start:], [sum(self.speaker._sizes.values())], axis=-1)
+        message = self.speaker(seen[0])
+        return np.concatenate(
+            [message, self.listener(seen[1]).reshape(*message.shape[:-1], -1)], -1
+        )
 
 
 Run = str | os.PathLike[str]
@@ -125,8 +167,16 @@ def load_speakers(run: Run, supplied: Iterable[Any] = ()) -> list[SpeakerPolicy]
 def load_listeners(run: Run, supplied: Iterable[Any] = ()) -> list[ListenerPolicy]:
     """Every listener of a run, in order. `supplied` holds any modules of the user's own."""
     design, agents = _load(run, supplied, "listeners.")
-    networks = (_holding(Listener(1, design, blanks=True), weights) for weights in agents)
+    networks = (_holding(build_listener(1, design, blanks=True), weights) for weights in agents)
     return [ListenerPolicy(design, network, hears=True) for network in networks]
+
+
+def load_agents(run: Run, supplied: Iterable[Any] = ()) -> list[AgentPolicy]:
+    """Every agent of a run with `n_agents`, in order."""
+    speakers = load_speakers(run, supplied := list(supplied))
+    if not speakers[0].design.n_seats:
+        raise ValueError(f"{run} has fixed roles: use load_speakers and load_listeners")
+    return list(map(AgentPolicy, speakers, load_listeners(run, supplied)))
 
 
 def load_speaker(run: Run, index: int | None = None, supplied: Iterable[Any] = ()) -> SpeakerPolicy:

@@ -14,6 +14,8 @@ _PIXELS = dict(
     precision="tf32",
 )
 
+_FEEDFORWARD = dict(speaker_network="mlp", listener_network="mlp")
+
 _VALUES: dict[str, dict[str, Any]] = {
     "quick": dict(
         n_listeners=2,
@@ -41,6 +43,54 @@ _VALUES: dict[str, dict[str, Any]] = {
         stop_accuracy=None,
         eval_every=368,
         eval_items=3000,
+    ),
+    "ppo": _FEEDFORWARD
+    | dict(
+        estimator="ppo",
+        reward="partial",
+        n_listeners=2,
+        group_size=2,
+        vocab_size=16,
+        hidden_size=128,
+        batch_size=2048,
+        learning_rate=0.01,
+        epochs=600,
+    ),
+    "dialogue": _FEEDFORWARD
+    | dict(
+        task="dialogue",
+        hidden_size=50,
+        batch_size=1000,
+        learning_rate=0.01,
+        entropy_weight=0.1,
+        advantage="standardised",
+        listener_advantage="standardised",
+        epochs=10_000,
+    ),
+    "concepts": dict(
+        task="concepts",
+        estimator="gumbel",
+        straight_through=True,
+        train_temperature=False,
+        hidden_size=128,
+        speaker_embedding=32,
+        listener_embedding=32,
+        batch_size=128,
+        learning_rate=0.003,
+        epochs=1000,
+        eval_every=500,
+    ),
+    "pictures": dict(
+        world="pictures",
+        estimator="gumbel",
+        straight_through=True,
+        cnn="one-to-many",
+        hidden_size=128,
+        speaker_embedding=16,
+        batch_size=64,
+        learning_rate=0.002,
+        epochs=100,
+        eval_every=200,
     ),
     "scenes": _PIXELS | {"world": "scenes"},
     "shapes3d": _PIXELS | {"world": "shapes3d"},

@@ -114,6 +114,9 @@ class RunFolder(RunFiles):
     def write_result(self, result: dict[str, Any]) -> None:
         _write(self.result_file, result, RESULT_VERSION)
 
+    def write_rounds(self, rows: list[dict[str, str]]) -> None:
+        _write(self.rounds_file, {"rounds": rows}, 1)
+
     def reopen(self, step: int) -> None:
         """Set a finished run's ending aside among the kept steps, so that it can go on."""
         kept = self.kept_at(step)

@@ -51,6 +51,7 @@ def run(arguments: list[str]) -> None:
         folder.metrics(),
         {name: value for name, value in facts.items() if value is not None},
         earlier,
+        folder.some_rounds(),
         **asked.only(ScoreOptions),
     )
     out.parent.mkdir(parents=True, exist_ok=True)

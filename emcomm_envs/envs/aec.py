@@ -67,7 +67,7 @@ class AECGameEnv(AECEnv):
             return
         acting = inner.on_turn
         if len(self._waiting) + 1 < len(acting):  # the last action is checked by the step itself
-            self._waiting[agent] = inner.readers[str(inner.role)].check(agent, action)
+            self._waiting[agent] = inner.check(agent, action)
             self.agent_selection = acting[len(self._waiting)]
             return
         actions = self._waiting | {agent: action}

@@ -1,6 +1,6 @@
 """Many copies of a game in lockstep: what every vector env is a face of."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from emcomm_envs import checks
 from emcomm_envs.arrays import Array, arange, as_float, namespace
 from emcomm_envs.envs.observations import Observation, Observer, set_turn
-from emcomm_envs.envs.parallel import ParallelGameEnv
+from emcomm_envs.envs.shared_roles import env_of
 from emcomm_envs.envs.state import state_of
 from emcomm_envs.envs.stream import block_size, resolve_seed
 from emcomm_envs.game import Deal, Game, Round
@@ -19,10 +19,22 @@ from emcomm_envs.language.recorder import Recorder
 class BatchedGame:
     """Copies share the split and play different rounds. With a `device`, arrays are tensors."""
 
-    def __init__(self, game: Game, n_envs: int, record: bool = False, device: Any = None) -> None:
+    def __init__(
+        self,
+        game: Game,
+        n_envs: int,
+        record: bool = False,
+        device: Any = None,
+        by_seat: bool = True,
+    ) -> None:
+        """A caller that deals with seats alone, and not with who sits in them, is `by_seat`."""
+        if game.cast and by_seat:
+            raise ValueError(
+                "n_agents works in parallel_env, aec_env, vector_env and the baselines"
+            )
         self.game = game
         self.n_envs = checks.whole_number("n_envs", n_envs)
-        self.single = ParallelGameEnv(game)
+        self.single = env_of(game)
         """One copy, for its names and spaces."""
         self.recorder = Recorder(game) if checks.flag("record", record) else None
         self.role: str | None = None
@@ -68,11 +80,6 @@ class BatchedGame:
             reader.check(f"a {self.role}", actions, (self.n_envs, len(reader.agents)))
         )
 
-    def act_by_name(self, actions: Mapping[str, Array]) -> None:
-        reader = self.single.readers[str(self.role)]
-        each = [reader.check(name, actions.get(name), (self.n_envs,)) for name in reader.agents]
-        self.act_unchecked(np.stack(each, axis=1))
-
     def act_unchecked(self, actions: np.ndarray) -> None:
         self.round.act(namespace(self._copies).asarray(actions, device=self._copies.device))
         self.role = None if self.round.turn is None else self.round.turn.role
@@ -80,10 +87,10 @@ class BatchedGame:
             self.recorder.add_batch(self.round)
 
     def rewards(self) -> Array:
-        """`[copy, agent]`, speakers first. They are 0 until the round is over."""
+        """`[copy, seat]`, speakers first. They are 0 until the round is over."""
         xp = namespace(self._copies)
         if self.role is not None:
-            shape = self.n_envs, len(self.single.possible_agents)
+            shape = self.n_envs, len(self.single.seats)
             return xp.zeros(shape, dtype=xp.float32, device=self._copies.device)
         return as_float(
             xp.concat([self.round.speaker_rewards(), self.round.outcome.rewarded], axis=1)
@@ -93,6 +100,8 @@ class BatchedGame:
         """`[copy, ...]`: every speaker sees the same."""
         seen = self._observer.speaker(self.deal)
         set_turn(seen, float(self.role == "speaker"))
+        if self._observer.has_context:
+            self._observer.write_context(seen, self.round, "speaker")
         return seen
 
     def listener_observations(self, which: slice = slice(None)) -> Observation:
@@ -101,6 +110,8 @@ class BatchedGame:
             deal = deal._replace(candidates=deal.candidates[:, which])
         seen = self._observer.listeners(deal)
         set_turn(seen, float(self.role == "listener"))
+        if self._observer.has_context:
+            self._observer.write_context(seen, self.round, "listener", np.s_[:, which])
         if heard is not None:
             self._observer.write_message(seen, heard if self.game.hears_alike else heard[:, which])
         return seen

@@ -1,6 +1,7 @@
 """What each agent sees, for one round or a batch of them.
 
 A speaker sees `turn` and the target; a listener sees `turn`, `message` and its candidates.
+A task may add parts before the items.
 Vector views join these, in that order, into one flat array.
 """
 
@@ -12,7 +13,7 @@ import numpy as np
 from gymnasium.spaces import Box, Dict, Space
 
 from emcomm_envs.arrays import Array, namespace
-from emcomm_envs.game import Deal, Game
+from emcomm_envs.game import Deal, Game, Round
 from emcomm_envs.worlds.views import View
 
 Observation: TypeAlias = Any
@@ -29,10 +30,18 @@ class Observer:
         self._channel = game.channel
         self._message_size = game.channel.message_length * game.channel.vocab_size
         self._message_slot = (..., slice(1, 1 + self._message_size))
+        self._blanks = {
+            "speaker": {"turn": 1} | game.task.context_sizes("speaker"),
+            "listener": {"turn": 1, "message": self._message_size}
+            | game.task.context_sizes("listener"),
+        }
+        self.has_context = any(map(game.task.context_sizes, self._blanks))
         n_candidates = game.task.n_candidates
         self.flat = game.view.kind == game.listener_view.kind == "vector"
         listener_bytes = 4 * self._message_size + n_candidates * game.listener_view.item_bytes
-        self.round_bytes = game.view.item_bytes + game.audience.size * listener_bytes
+        self.round_bytes = (
+            game.task.n_shown * game.view.item_bytes + game.audience.size * listener_bytes
+        )
         if self.round_bytes > MAX_ROUND_BYTES:
             raise ValueError(
                 f"one round's observations would take {self.round_bytes / 2**30:.0f} GiB and the "
@@ -40,10 +49,10 @@ class Observer:
             )
 
     def speaker_space(self) -> Space:
-        return self._space({"turn": 1}, self._game.view, 1)
+        return self._space(self._blanks["speaker"], self._game.view, self._game.task.n_shown)
 
     def listener_space(self) -> Space:
-        blanks = {"turn": 1, "message": self._message_size}
+        blanks = self._blanks["listener"]
         return self._space(blanks, self._game.listener_view, self._game.task.n_candidates)
 
     def _space(self, blanks: dict[str, int], view: View, n_items: int) -> Space:
@@ -59,12 +68,12 @@ class Observer:
 
     def speaker(self, deal: Deal) -> Observation:
         """`[..., *shape]`, with the turn flag down."""
-        items = deal.targets[..., None, :]
-        return self._observe(deal.targets[..., 0], {"turn": 1}, self._game.view, items)
+        items = deal.targets[..., None, :] if deal.shown is None else deal.shown
+        return self._observe(deal.targets[..., 0], self._blanks["speaker"], self._game.view, items)
 
     def listeners(self, deal: Deal) -> Observation:
         """`[..., listener, *shape]`, with the turn flag down and no message yet."""
-        blanks = {"turn": 1, "message": self._message_size}
+        blanks = self._blanks["listener"]
         return self._observe(deal.groups, blanks, self._game.listener_view, deal.candidates)
 
     def _observe(
@@ -78,6 +87,14 @@ class Observer:
         if items is not None:
             parts |= {name: _tile(name, x, batch) for name, x in view(items).items()}
         return xp.concat(list(parts.values()), axis=-1) if self.flat else parts
+
+    def write_context(self, seen: Observation, round: Round, role: str, which: Any = ...) -> None:
+        """Bring the task's own parts up to date, for the listeners that `which` picks."""
+        blanks, task = self._blanks[role], self._game.task
+        ends = dict(zip(blanks, np.cumsum(list(blanks.values())).tolist(), strict=True))
+        for name, part in task.context(round, role).items() if task.context_sizes(role) else ():
+            place = seen[..., ends[name] - blanks[name] : ends[name]] if self.flat else seen[name]
+            place[...] = part[which]
 
     def write_message(self, listeners: Observation, heard: Array) -> None:
         """`heard[..., listener or 1, position]`"""

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import MultiDiscrete, Space
+from gymnasium.spaces import Space
 from pettingzoo import ParallelEnv
 
 from emcomm_envs import checks
@@ -26,37 +26,35 @@ Sink = Callable[[Round], None]
 
 
 class ParallelGameEnv(ParallelEnv):
-    """An episode is one round: speakers speak in step 1, and listeners answer in step 2."""
+    """An episode is one round, with a step for each turn of the game's script."""
 
     def __init__(self, game: Game, render_mode: str | None = None) -> None:
         if render_mode is not None:
             checks.one_of("render_mode", render_mode, RENDER_MODES)
         self.game = game
         self.render_mode = render_mode
+        name = "dialogue" if game.options.task == "dialogue" else game.world.name
         self.metadata = {
-            "name": f"emcomm/{game.world.name}-v0",
+            "name": f"emcomm/{name}-v0",
             "render_modes": list(RENDER_MODES),
             "render_fps": 1,
         }
         self.observer = Observer(game)
         self.speakers = game.speakers
         self.listeners = game.listeners
-        self.possible_agents = [*self.speakers, *self.listeners]
+        self.possible_agents = self.seats = [*self.speakers, *self.listeners]
         self.agents: list[str] = []
         self.sinks: list[Sink] = []
 
-        symbols = [game.channel.vocab_size] * game.channel.message_length
-        self.state_space = state_space(game)
         self.observation_spaces = {name: self.observer.speaker_space() for name in self.speakers}
-        self.action_spaces: dict[str, Space] = {x: MultiDiscrete(symbols) for x in self.speakers}
-        for name in self.listeners:
-            self.observation_spaces[name] = self.observer.listener_space()
-            self.action_spaces[name] = game.task.action_space()
-        answer_shape = game.task.action_space().shape or ()
-        self.readers = {
-            "speaker": ActionReader(self.speakers, symbols, (len(symbols),)),
-            "listener": ActionReader(self.listeners, game.task.answer_sizes, answer_shape),
-        }
+        self.observation_spaces |= {name: self.observer.listener_space() for name in self.listeners}
+        self.action_spaces: dict[str, Space] = {}
+        self.readers: dict[str, ActionReader] = {}
+        for role, names in (("speaker", self.speakers), ("listener", self.listeners)):
+            self.action_spaces |= {name: game.task.action_space(game, role) for name in names}
+            shape = self.action_spaces[names[0]].shape or ()
+            self.readers[role] = ActionReader(names, game.task.action_sizes(game, role), shape)
+        self.state_space = state_space(game)
         self.agents_of = {"speaker": self.speakers, "listener": self.listeners, None: []}
         self._nobody = dict.fromkeys(self.possible_agents, False)
         self._everybody = dict.fromkeys(self.possible_agents, True)
@@ -122,12 +120,19 @@ class ParallelGameEnv(ParallelEnv):
         if not actions.keys() <= self._nobody.keys():
             for agent in actions:
                 checks.one_of("agent", agent, self.possible_agents)
-        rewards = self._act(self.readers[self.role].read(actions))
+        rewards = self._act(self._read(actions))
         ended = self._nobody if self.role else self._everybody
         if self.render_mode == "human":
             self.render()
         infos: dict[str, dict] = {agent: {} for agent in self.possible_agents}
         return self.observations(), rewards, ended.copy(), self._nobody.copy(), infos
+
+    def check(self, agent: str, action: Any) -> np.ndarray:
+        """The action of an agent whose turn it is, as whole numbers."""
+        return self.readers[str(self.role)].check(agent, action)
+
+    def _read(self, actions: Mapping[str, Any]) -> np.ndarray:
+        return self.readers[self.role].read(actions)  # type: ignore[index]
 
     def _act(self, actions: np.ndarray) -> dict[str, float]:
         round = self._round
@@ -135,7 +140,8 @@ class ParallelGameEnv(ParallelEnv):
         round.act(actions)
         if round.turn is not None:
             self.role = round.turn.role
-            self.observer.write_message(self._listeners_see, round.heard)
+            if round.heard is not None:
+                self.observer.write_message(self._listeners_see, round.heard)
             return self._no_rewards.copy()
         self.role, self.agents = None, []
         for sink in self.sinks:
@@ -145,13 +151,21 @@ class ParallelGameEnv(ParallelEnv):
             spoke = [sum(earned) / len(earned)]
         else:
             spoke = self.game.speaker_rewards(round.deal, np.array(earned), round.said).tolist()
-        return dict(zip(self.possible_agents, spoke + earned))  # noqa: B905
+        return dict(zip(self.seats, spoke + earned))  # noqa: B905
 
-    def observations(self) -> dict[str, Observation]:
-        """What every agent sees now, in arrays that the caller may keep or change."""
+    def _sights(self) -> tuple[Observation, Observation]:
+        """What a speaker sees now, and the listeners."""
         speaker, listeners = copy_of(self._speaker_sees), copy_of(self._listeners_see)
         if self.role is not None:
             set_turn(speaker if self.role == "speaker" else listeners, 1.0)
+        if self.observer.has_context:
+            self.observer.write_context(speaker, self.round, "speaker")
+            self.observer.write_context(listeners, self.round, "listener")
+        return speaker, listeners
+
+    def observations(self) -> dict[str, Observation]:
+        """What every agent sees now, in arrays that the caller may keep or change."""
+        speaker, listeners = self._sights()
         seen, rows = {SPEAKER: speaker}, unstack(listeners)
         for name in self.speakers[1:]:
             seen[name] = copy_of(speaker)

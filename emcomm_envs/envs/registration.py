@@ -8,6 +8,7 @@ import pettingzoo
 from emcomm_envs.envs.aec import AECGameEnv
 from emcomm_envs.envs.batched import BatchedGame
 from emcomm_envs.envs.parallel import ParallelGameEnv
+from emcomm_envs.envs.shared_roles import env_of
 from emcomm_envs.envs.vector import VectorGameEnv
 from emcomm_envs.game import Game
 from emcomm_envs.worlds import WORLDS, World
@@ -20,7 +21,7 @@ def parallel_env(
     **options: Any,
 ) -> ParallelGameEnv:
     """A PettingZoo parallel env for a world, given by name, as a class or as an object."""
-    return ParallelGameEnv(Game.create(world, **options), render_mode)
+    return env_of(Game.create(world, **options), render_mode)
 
 
 def aec_env(world: str | World | type[World] = "attributes", **options: Any) -> AECGameEnv:
@@ -32,7 +33,7 @@ def vector_env(
     n_envs: int, device: Any = None, record: bool = False, **options: Any
 ) -> VectorGameEnv:
     """`n_envs` copies of `parallel_env(**options)` as arrays, or with a `device` as tensors."""
-    return VectorGameEnv(BatchedGame(Game.create(**options), n_envs, record, device))
+    return VectorGameEnv(BatchedGame(Game.create(**options), n_envs, record, device, by_seat=False))
 
 
 def game_env_of(env: Any) -> ParallelGameEnv:
@@ -45,8 +46,9 @@ def game_env_of(env: Any) -> ParallelGameEnv:
 
 
 def register_envs() -> None:
-    for name in WORLDS:
-        env_id, arguments = f"emcomm/{name}-v0", {"world": name}
+    games = {name: {"world": name} for name in WORLDS}
+    for name, arguments in (games | {x: {"task": x} for x in ("dialogue", "concepts")}).items():
+        env_id = f"emcomm/{name}-v0"
         pettingzoo.register("parallel", env_id, parallel_env, kwargs=arguments)
         pettingzoo.register("aec", env_id, aec_env, kwargs=arguments)
         for role in ("speaker", "listener"):

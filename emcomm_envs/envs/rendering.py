@@ -4,6 +4,7 @@ import numpy as np
 
 from emcomm_envs.game import Round
 from emcomm_envs.game.channel import ERASED
+from emcomm_envs.game.dialogue import Dialogue
 
 RENDER_MODES = ("human", "ansi", "rgb_array")
 
@@ -30,6 +31,8 @@ class Scene:
 
     def _heading(self) -> list[str]:
         labels = self.game.speakers if len(self.game.speakers) > 1 else ["message"]
+        if self.game.cast:
+            labels = [f"{self._name(0)} says"]
         said = (f"{label}: {self._spelt(self.said, i)}" for i, label in enumerate(labels))
         return [f"target: {self.game.world.describe(self.deal.targets)}", *said]
 
@@ -44,15 +47,21 @@ class Scene:
                 verdict += f", reward {outcome.rewarded[i]:.3g}"
             source = "" if deal.sources is None else f" speaker_{deal.sources[i]}"
             hears = "" if game.hears_alike else f"hears{source}: {self._spelt(heard, i)}"
+            if isinstance(game.task, Dialogue):
+                parts = (x if x is None else x[i % len(x)] for x in (self.round.asked, heard))
+                hears = game.task.spell(np.asarray(deal.needs)[i], *parts)
             answer = f"answer: {self._answer(i)}"
-            cells.append((f"listener_{i}", f"group {group}", hears, answer, verdict))
+            cells.append((self._name(1 + i), f"group {group}", hears, answer, verdict))
         return cells
+
+    def _name(self, seat: int) -> str:
+        return f"listener_{seat - 1}" if self.deal.cast is None else f"agent_{self.deal.cast[seat]}"
 
     def _answer(self, listener: int) -> str:
         if self.answers is None:
             return "..."
         answer = self.answers[listener]
-        if self.deal.candidates is not None:
+        if self.deal.candidates is not None and len(answer) == 1:
             chosen = self.deal.candidates[listener, answer[0]]
             return f"{answer[0]} ({self.game.world.describe(chosen)})"
         scored = self.game.task.scored.host[listener]
@@ -62,18 +71,25 @@ class Scene:
         """An RGB frame whose size depends on the game alone, so that frames make a video."""
         from PIL import Image, ImageDraw, ImageFont
 
-        world, channel = self.game.world, self.game.channel
-        pictured = world.picture(self.deal.targets) is not None
+        world, channel, task = self.game.world, self.game.channel, self.game.task
+        objects, labels = self.game.objects, len(task.answer_sizes) == task.n_candidates
+        first = self.deal.targets if self.deal.shown is None else self.deal.shown[0]
+        pictured = objects.picture(first) is not None
         n_thumbnails = min(self.game.task.n_candidates, _MAX_DRAWN_CANDIDATES) * pictured
         pitch = _THUMBNAIL + 6
         row_height = _ROW + pitch * bool(n_thumbnails)
         rows = self._listener_cells()[:_MAX_DRAWN_AGENTS]
-        answer_letters = sum(len(str(size)) + 1 for size in world.attributes.values())
+        answer_letters = sum(len(str(size)) + 1 for size in task.answer_sizes)
         sample = self.game.split.rows(self.game.split.draw(np.arange(32)))
         longest = max(len(world.describe(item)) for item in sample)
-        answer_width = _LETTER * (14 + (longest if self.game.task.n_candidates else answer_letters))
+        answer_width = _LETTER * (
+            14 + (longest if task.n_candidates and not labels else answer_letters)
+        )
         message_width = _LETTER * (16 + channel.message_length * (len(str(channel.vocab_size)) + 1))
         heard_width = 0 if self.game.hears_alike else message_width + 2 * _LETTER
+        if isinstance(task, Dialogue):
+            needs = task.n_needed * (max(map(len, world.attributes)) + 2)
+            heard_width = message_width + _LETTER * (needs + 4 * task.n_turns - 8)
         width = (
             max(340 + heard_width + answer_width, message_width, n_thumbnails * pitch) + 2 * _MARGIN
         )
@@ -85,7 +101,7 @@ class Scene:
         draw, font = ImageDraw.Draw(image), ImageFont.load_default(16)
 
         def paste(item: np.ndarray, x: int, y: int, outline: str) -> None:
-            pixels = world.picture(item)
+            pixels = objects.picture(item)
             assert pixels is not None
             image.paste(Image.fromarray(pixels.squeeze()).resize((_THUMBNAIL,) * 2), (x, y))
             draw.rectangle((x, y, x + _THUMBNAIL, y + _THUMBNAIL), outline=outline, width=2)
@@ -93,8 +109,11 @@ class Scene:
         def write(text: str, x: int, y: int, colour: str = _INK) -> None:
             draw.text((_MARGIN + x, y), text.replace(" ", "  "), colour, font)  # narrow spaces
 
+        def picks(answer: np.ndarray, candidate: int) -> bool:
+            return bool(answer[candidate] if labels else answer[0] == candidate)
+
         if pictured:
-            paste(self.deal.targets, _MARGIN, _MARGIN, _INK)
+            paste(first, _MARGIN, _MARGIN, _INK)
         for i, line in enumerate(heading):
             write(line, (pitch + 6) * pictured, _MARGIN + 6 + i * _ROW)
         for i, cells in enumerate(rows):
@@ -107,8 +126,9 @@ class Scene:
                 write(cell, x, y + 3, colour)
             for c in range(n_thumbnails):
                 assert self.deal.candidates is not None
-                chosen = self.answers is not None and self.answers[i, 0] == c
-                outline = verdict if chosen else "#d0d7de"
+                chosen = self.answers is not None and picks(self.answers[i], c)
+                right = picks(self.deal.solutions[i], c)
+                outline = _RIGHT if right else _WRONG if chosen else "#d0d7de"
                 paste(self.deal.candidates[i, c], _MARGIN + c * pitch, y + _ROW, outline)
         return np.array(image)
 

@@ -8,7 +8,7 @@ import numpy as np
 from emcomm_envs import checks
 from emcomm_envs.envs.batched import BatchedGame
 from emcomm_envs.envs.observations import Observation, Policy, copy_of, unstack
-from emcomm_envs.envs.scripted import ScriptedLanguage
+from emcomm_envs.envs.scripted import ScriptedLanguage, scripted
 from emcomm_envs.game.round import NO_ROUND
 
 Partners = Policy | Mapping[str, Policy] | None
@@ -16,7 +16,7 @@ Partners = Policy | Mapping[str, Policy] | None
 
 
 class Seat:
-    """For this agent an episode is a single step: it observes, acts, and is rewarded."""
+    """An episode has a step for each of this agent's turns, and the last brings its reward."""
 
     def __init__(self, rounds: BatchedGame, agent: str, partners: Partners, batched: bool) -> None:
         self.rounds, single = rounds, rounds.single
@@ -35,10 +35,10 @@ class Seat:
         # Kept by reference, so that agents that learn together can be added as they are made.
         self._partners = {} if partners is None else partners
         if partners is None:
-            self._script = ScriptedLanguage(rounds.game)
+            self._script = scripted(rounds.game)
 
     def _scripted(self) -> ScriptedLanguage:
-        self._script = self._script or ScriptedLanguage(self.rounds.game)
+        self._script = self._script or scripted(self.rounds.game)
         return self._script
 
     def _play(self, name: str, seen: Observation) -> Any:
@@ -83,6 +83,8 @@ class Seat:
             raise RuntimeError(NO_ROUND)
         self._take_turn(actions)
         self._wait()
+        if rounds.role is not None:
+            return np.zeros(rounds.n_envs, np.float32)
         if self._speaks:
             return rounds.round.speaker_rewards()[:, self._speakers[self.agent]]
         return rounds.round.outcome.rewarded[:, self._listeners[self.agent]].astype(np.float32)

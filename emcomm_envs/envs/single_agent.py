@@ -18,7 +18,7 @@ from emcomm_envs.game import Game
 
 
 class SingleAgentEnv(gymnasium.Env):
-    """An episode is one step. `partners` map an observation to an action."""
+    """A step is one of the agent's turns. `partners` map an observation to an action."""
 
     metadata: dict[str, Any] = {"render_modes": list(RENDER_MODES), "render_fps": 1}
 
@@ -52,7 +52,7 @@ class SingleAgentEnv(gymnasium.Env):
         reward = float(self._seat.act([action])[0])
         if self.render_mode == "human":
             self.render()
-        return copy_of(self._seat.observe(), 0), reward, True, False, {}
+        return copy_of(self._seat.observe(), 0), reward, self._seat.rounds.role is None, False, {}
 
     def render(self) -> Any:
         return render(self._seat.rounds.round.at(0), self.render_mode)
@@ -81,11 +81,14 @@ class SingleAgentVectorEnv(VectorEnv):
         self.render_mode = render_mode and checks.one_of("render_mode", render_mode, RENDER_MODES)
         if max_episode_steps is not None:
             checks.whole_number("max_episode_steps", max_episode_steps)
-        self._truncates = max_episode_steps == 1  # an episode is one step
         self.num_envs = num_envs
         rounds = BatchedGame(Game.create(**options), num_envs, record)
         self._seat = Seat(rounds, agent, partners, batched)
         self.game, self.recorder = rounds.game, rounds.recorder
+        n_steps = sum(agent.startswith(turn.role) for turn in self.game.script)
+        if (max_episode_steps or n_steps) < n_steps:
+            raise ValueError(f"max_episode_steps would end every episode before its step {n_steps}")
+        self._truncates = max_episode_steps == n_steps
         self.single_observation_space = self._seat.observation_space
         self.single_action_space = self._seat.action_space
         self.observation_space = batch_space(self.single_observation_space, num_envs)
@@ -113,6 +116,8 @@ class SingleAgentVectorEnv(VectorEnv):
         rewards, last = self._seat.act(actions).astype(np.float64), self._seat.observe()
         if self.render_mode == "human":
             self.render()
+        if self._seat.rounds.role is not None:
+            return last, rewards, nobody, nobody.copy(), {}
         truncated = nobody | self._truncates
         if mode != AutoresetMode.SAME_STEP:
             return last, rewards, ~nobody, truncated, {}

@@ -3,12 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from gymnasium.spaces import Space
 
 from emcomm_envs import checks
 from emcomm_envs.arrays import Array, namespace
 from emcomm_envs.envs.batched import BatchedGame
 from emcomm_envs.envs.observations import Observation, copy_of
+from emcomm_envs.envs.shared_roles import SharedRolesEnv
 from emcomm_envs.game.round import NO_ROUND
 
 
@@ -20,6 +22,7 @@ class VectorGameEnv:
         self._rounds, self.single = rounds, rounds.single
         self.n_envs, self.game, self.recorder = rounds.n_envs, rounds.game, rounds.recorder
         self.possible_agents = self.single.possible_agents
+        self._shared = self.single if isinstance(self.single, SharedRolesEnv) else None
         self.agents: list[str] = []
 
     def observation_space(self, agent: str) -> Space:
@@ -32,7 +35,9 @@ class VectorGameEnv:
 
     @property
     def on_turn(self) -> list[str]:
-        """The agents whose actions count in the next step."""
+        """The agents whose actions count in the next step. With `n_agents`, in some copy."""
+        if self._shared:
+            return self.agents
         return self.single.agents_of[self._rounds.role]
 
     def reset(
@@ -50,8 +55,15 @@ class VectorGameEnv:
             raise RuntimeError(NO_ROUND)
         for agent in actions.keys() - set(agents):
             checks.one_of("agent", agent, agents)
-        rounds.act_by_name(actions)
-        rewards = rounds.rewards()
+        reader = self._shared.reader if self._shared else self.single.readers[rounds.role]
+        each = [reader.check(name, actions.get(name), (self.n_envs,)) for name in reader.agents]
+        stacked = np.stack(each, axis=1)
+        rounds.act_unchecked(
+            self._shared.seated(rounds.round, stacked) if self._shared else stacked
+        )
+        rewards = (
+            self._shared.paid(rounds.round, rounds.rewards()) if self._shared else rounds.rewards()
+        )
         xp, over = namespace(rewards), rounds.role is None
         self.agents = [] if over else self.agents
         ended, truncated = (xp.full_like(rewards, x, dtype=xp.bool) for x in (over, False))
@@ -60,8 +72,10 @@ class VectorGameEnv:
 
     def _observations(self) -> dict[str, Observation]:
         rounds = self._rounds
-        seen = {name: rounds.speaker_observations() for name in self.game.speakers}
         listeners = rounds.listener_observations()
+        if self._shared:
+            return self._shared.by_agent(rounds.round, rounds.speaker_observations(), listeners)
+        seen = {name: rounds.speaker_observations() for name in self.game.speakers}
         for i, name in enumerate(self.game.listeners):
             seen[name] = copy_of(listeners, (slice(None), i))
         return seen

@@ -69,7 +69,7 @@ def _weights(given: Any, n_listeners: int) -> Table | None:
 
 def _implied_count(options: Settings) -> int | None:
     """How many listeners the options that describe each of them have."""
-    if options.communication_graph is not None:
+    if options.communication_graph is not None and options.n_agents is None:
         return len(options.communication_graph[0])
     if sizes := listed_sizes(options.group_size):
         return sum(sizes)

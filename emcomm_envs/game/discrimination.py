@@ -6,8 +6,9 @@ import numpy as np
 from gymnasium.spaces import Discrete, Space
 
 from emcomm_envs import checks, noise
-from emcomm_envs.arrays import Array, Table, arange, namespace, places_in, row_ids
+from emcomm_envs.arrays import Array, Table, arange, namespace, one_hot, places_in, row_ids
 from emcomm_envs.game.candidates import Rings, look_alikes, most_candidates, spaced_points
+from emcomm_envs.game.round import Deal, Round
 from emcomm_envs.game.tasks import Task
 from emcomm_envs.options import option
 from emcomm_envs.worlds.splits import ListedSplit
@@ -29,16 +30,23 @@ class Discriminate(Task):
         None, "The listeners' view of their candidates, where it is not the speaker's."
     )
 
+    speaker_context: bool = option(
+        False, "The speaker also sees the listeners' distractors, with the target marked."
+    )
+
     def _prepare(self, game: "Game") -> np.ndarray:
         self._split_name, self.answer_sizes = game.split_name, (self.n_candidates,)
         self._arrange(game)
+        self._other_pictures = game.world.other_pictures(game.split_name)
+        if self.speaker_context:
+            self.n_shown, self.n_marked = 1 + self._n_listeners * (self.n_candidates - 1), 1
         return np.ones((game.audience.size, 1), bool)
 
     def _arrange(self, game: "Game") -> None:
         world, split, audience, options = game.world, game.split, game.audience, game.options
         views, hard = dict.fromkeys([game.view, game.listener_view]), self.distractors == "hard"
-        if hard and len(world.attributes) == 1:
-            raise checks.NoEffect("distractors", "where items have no attributes to share")
+        if hard and (len(world.attributes) == 1 or world.extra_columns):
+            raise checks.NoEffect("distractors", "as 'hard' in this world")
         self._pool = world.split("all") if world.unfiltered_distractors else split
         self._rings = None
         if not isinstance(self._pool, ListedSplit):
@@ -109,8 +117,36 @@ class Discriminate(Task):
         rest = xp.where((arange(count, keys) == chosen)[..., None], own, others)
         return chosen, self._pool.rows(xp.concat([slots[..., None], rest[..., 1:]], axis=-1))
 
-    def action_space(self) -> Space:
-        return Discrete(self.n_candidates)
+    def elaborate(self, deal: Deal, keys: Array, variants: Array | None) -> Deal:
+        xp, count, candidates = namespace(keys), self.n_candidates, deal.candidates
+        assert candidates is not None
+        if self.speaker_context:
+            # In an order of the speaker's own, or it could send the target's place.
+            own_keys = noise.integers(keys, noise.SHOWN, self._n_listeners)
+            lots = noise.integers(own_keys, noise.SHOWN, count)
+            order = xp.argsort(xp.where(arange(count, keys) == deal.solutions, -1, lots), axis=-1)
+            others = xp.take_along_axis(candidates, order[..., 1:, None], axis=-2)
+            others = others.reshape((*keys.shape, -1, others.shape[-1]))
+            deal = deal._replace(shown=xp.concat([deal.targets[..., None, :], others], axis=-2))
+        if self._other_pictures is None:
+            return deal
+        # Every candidate's, so that the target's picture is drawn as the others' are.
+        own_keys = noise.integers(keys, noise.PICTURES, self._n_listeners)
+        lots = noise.integers(own_keys, noise.PICTURES, count)
+        return deal._replace(candidates=self._other_pictures(candidates, lots))
+
+    def action_space(self, game: "Game", role: str) -> Space:
+        return (
+            Discrete(self.n_candidates) if role == "listener" else super().action_space(game, role)
+        )
+
+    def hidden_state(self, round: Round) -> list[Array]:
+        return [one_hot(round.deal.solutions[..., 0], self.n_candidates)]
+
+    def answer_for(self, meant: np.ndarray, deal: Deal) -> np.ndarray:
+        assert deal.candidates is not None
+        alike = deal.candidates[..., : meant.shape[-1]] == meant[:, :, None]
+        return alike.sum(-1).argmax(-1)[..., None]
 
     def no_channel_accuracy(self) -> np.ndarray:
         return np.full(self._n_listeners, 1 / self.n_candidates)

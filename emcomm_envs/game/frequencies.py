@@ -14,6 +14,8 @@ def by_zipf(world: World, split: Split, exponent: float) -> ListedSplit:
     everything = world.split("all")
     if not (isinstance(split, ListedSplit) and isinstance(everything, ListedSplit)):
         raise ValueError("zipf needs a world that is small enough to list")
+    if world.extra_columns:
+        raise ValueError("zipf needs a world with one item for each meaning")
     if world.unfiltered_distractors:
         raise ValueError("zipf cannot be used with replicate_authors: rare targets would stand out")
     shares = zipf_weights(world, split.items.host, exponent)

@@ -5,7 +5,10 @@ from typing import Any, Self
 
 from emcomm_envs import checks
 from emcomm_envs.game.audience import AudienceOptions
+from emcomm_envs.game.cast import CastOptions
 from emcomm_envs.game.channel import Channel
+from emcomm_envs.game.concepts import Concepts
+from emcomm_envs.game.dialogue import Dialogue
 from emcomm_envs.game.discrimination import Discriminate
 from emcomm_envs.game.groups import GroupOptions
 from emcomm_envs.game.population import PopulationOptions
@@ -15,13 +18,18 @@ from emcomm_envs.options import Part, option
 from emcomm_envs.settings import Settings
 from emcomm_envs.worlds import World
 
-TASKS = {"reconstruct": Reconstruct, "discriminate": Discriminate}
+TASKS = {
+    "reconstruct": Reconstruct,
+    "discriminate": Discriminate,
+    "dialogue": Dialogue,
+    "concepts": Concepts,
+}
 
 
 class Rules(Part):
     task: str | type[Task] = option(
         None,
-        "What listeners answer: reconstruct, discriminate, or your own.",
+        "What listeners answer: reconstruct, discriminate, dialogue, concepts, or your own.",
         usual="reconstruct",
         parts=TASKS,
     )
@@ -47,7 +55,7 @@ class Rules(Part):
 class GameOptions(Settings):
     """The options of a game's parts, as keywords. One that is not set has the world's default."""
 
-    roots = (Rules, AudienceOptions, GroupOptions, PopulationOptions)
+    roots = (Rules, AudienceOptions, GroupOptions, PopulationOptions, CastOptions)
 
     @classmethod
     def in_world(cls, world: World, given: dict[str, Any]) -> Self:
@@ -55,9 +63,10 @@ class GameOptions(Settings):
         given = {name: value for name, value in given.items() if value is not None}
         chosen = cls(given, world.defaults)
         checks.known_options(world.defaults, cls.built_in() | chosen.declared)
+        preferred = getattr(chosen.part("task"), "defaults", lambda _: {})(chosen)
         usual = {
             name: one.usual
             for name, one in chosen.declared.items()
             if one.usual is not None and not one.parameter and getattr(chosen, name) is None
         }
-        return cls(given, {**world.defaults, **usual})
+        return cls(given, {**world.defaults, **usual, **preferred})

@@ -29,6 +29,12 @@ class Deal(NamedTuple):
     """`[..., listener, position]`: how far along the vocabulary a symbol moves, or `ERASED`."""
     draws: Array | None = None
     """`[..., listener, position]`: uniform numbers, for a channel of the user's own."""
+    shown: Array | None = None
+    """`[..., item, attribute]`: what a speaker sees, where that is more than the target."""
+    needs: Array | None = None
+    """`[..., listener, entry]`: the attributes that each must name, in a dialogue."""
+    cast: Array | None = None
+    """`[..., seat]`: which of `n_agents` speaks, and then which sits in each listener's seat."""
 
     def at(self, index: Any) -> "Deal":
         return Deal._make([None if part is None else part[index] for part in self])
@@ -63,6 +69,8 @@ class Round:
     """`[..., speaker, position]`"""
     heard: Array = None
     """`[..., listener or 1, position]`"""
+    asked: Array = None
+    """`[..., listener, turn]`, in a dialogue."""
     answers: Array = None
     """`[..., listener, entry]`"""
     correct: Array = None
@@ -101,6 +109,8 @@ class Turn:
     """One line of a game's script: the role that acts, and what its actions do."""
 
     role: str
+    entries = slice(None)
+    """Which entries of the role's action count."""
 
     def play(self, round: Round, actions: Array) -> None:
         raise NotImplementedError
@@ -117,5 +127,6 @@ class Answer(Turn):
     role = "listener"
 
     def play(self, round: Round, actions: Array) -> None:
-        outcome = round.game.judge(round.deal, actions, round.said, round.heard)
-        round.answers, round.correct, round.outcome = actions, outcome.correct, outcome
+        answers = actions[..., self.entries]
+        outcome = round.game.judge(round.deal, answers, round.said, round.heard, round.asked)
+        round.answers, round.correct, round.outcome = answers, outcome.correct, outcome

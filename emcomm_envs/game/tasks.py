@@ -5,20 +5,23 @@ An answer is a row of integers: one for each attribute, or a single candidate nu
 
 import math
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from gymnasium.spaces import MultiDiscrete, Space
 
 from emcomm_envs import checks
-from emcomm_envs.arrays import Array, Table, namespace, row_ids
+from emcomm_envs.arrays import Array, Table, arange, namespace, row_ids
+from emcomm_envs.game.round import Answer, Deal, Round, Speak, Turn
 from emcomm_envs.options import Part
+from emcomm_envs.settings import Settings
 from emcomm_envs.worlds import World
 from emcomm_envs.worlds.splits import ListedSplit, combinations, sample_of
 from emcomm_envs.worlds.views import View
 
 if TYPE_CHECKING:
     from emcomm_envs.game.rules import Game
+    from emcomm_envs.language.rounds import Rounds
 
 _MOST_GUESSES = 4096
 
@@ -29,6 +32,26 @@ class Task(Part):
     answer_sizes: tuple[int, ...] = ()
     """How many values each entry of an answer can take. In a listed world it may be left out."""
     n_candidates = 0
+    script: tuple[Turn, ...] = (Speak(), Answer())
+    """The turns of a round, in order."""
+    n_shown, n_marked = 1, 0
+    """How many items a speaker sees. Of several, the first `n_marked` are what it must convey."""
+    n_variants = 1
+    """How many rounds an evaluation plays with each item."""
+    figures: tuple[str, ...] = ()
+    """The names of its `scores`."""
+    world_defaults: dict[str, Any] = {}
+    """Options of the attributes world whose default differs in this task."""
+
+    @classmethod
+    def defaults(cls, options: Settings) -> dict[str, Any]:
+        """Game options whose default differs in this task."""
+        return {}
+
+    @classmethod
+    def topics(cls, world: World) -> World:
+        """What rounds are about, where that is not the world's items."""
+        return world
 
     def __init__(self, game: "Game") -> None:
         self.take(game.options)
@@ -79,8 +102,44 @@ class Task(Part):
         xp = namespace(targets)
         return xp.astype(self.solution(targets), xp.int64, copy=False)[..., None, :], None
 
-    def action_space(self) -> Space:
-        return MultiDiscrete(list(self.answer_sizes))
+    def elaborate(self, deal: Deal, keys: Array, variants: Array | None) -> Deal:
+        """Whatever else chance decides. In an evaluation, `variants` count the rounds."""
+        return deal
+
+    def action_sizes(self, game: "Game", role: str) -> tuple[int, ...]:
+        """How many values each entry of a role's action can take."""
+        channel = game.channel
+        return (
+            (channel.vocab_size,) * channel.message_length
+            if role == "speaker"
+            else self.answer_sizes
+        )
+
+    def action_space(self, game: "Game", role: str) -> Space:
+        return MultiDiscrete(list(self.action_sizes(game, role)))
+
+    def context_sizes(self, role: str) -> dict[str, int]:
+        """Further parts of a role's observation, with their lengths."""
+        return {"marked": self.n_shown} if self.n_marked and role == "speaker" else {}
+
+    def context(self, round: Round, role: str) -> dict[str, Array]:
+        """Those parts as they now stand, `[..., entry]` or `[..., listener, entry]`."""
+        return {"marked": arange(self.n_shown, round.deal.groups) < self.n_marked}
+
+    def hidden_state(self, round: Round) -> list[Array]:
+        """What a centralised critic sees beyond the target and messages, each `[..., entry]`."""
+        return []
+
+    def answer_for(self, meant: np.ndarray, deal: Deal) -> np.ndarray:
+        """A scripted listener's answers, given what it understood, `[round, listener, column]`."""
+        return self.solution(meant).astype(np.int64)
+
+    def meanings(self, rounds: "Rounds") -> np.ndarray | None:
+        """What messages are scored against, where that is not the items."""
+        return None
+
+    def scores(self, rounds: "Rounds") -> dict[str, float]:
+        return {}
 
     def no_channel_accuracy(self) -> np.ndarray:
         """Each listener's best accuracy when it hears nothing."""
@@ -109,19 +168,13 @@ class Reconstruct(Task):
     """Each listener names the values of the attributes that it cares about."""
 
     def solution(self, items: Array) -> Array:
-        return items
+        return items[..., : len(self.answer_sizes)]
 
     def _prepare(self, game: "Game") -> np.ndarray:
         world, audience = game.world, game.audience
         self.answer_sizes = tuple(world.attributes.values())
         self._interests = audience.interests
-        hidden = _hidden(world, game.view) & audience.cares.max(axis=0)
-        if hidden.any():
-            names = ", ".join(np.array(list(world.attributes))[hidden])
-            raise ValueError(
-                f"observation={game.options.observation!r} does not show {names}, so no listener "
-                "can reconstruct that: change the observation, the interests or the task"
-            )
+        require_shown(game)
         return audience.cares
 
     @cached_property
@@ -130,6 +183,17 @@ class Reconstruct(Task):
 
     def no_channel_accuracy(self) -> np.ndarray:
         return np.array([self._best_guesses[interest] for interest in self._interests])
+
+
+def require_shown(game: "Game") -> None:
+    world = game.objects
+    cared_for = game.audience.cares.max(axis=0) if world is game.world else True
+    if (hidden := _hidden(world, game.view) & cared_for).any():
+        names = ", ".join(np.array(list(world.attributes))[hidden])
+        raise ValueError(
+            f"observation={game.options.observation!r} does not show {names}, so no listener "
+            "can reconstruct that: change the observation, the interests or the task"
+        )
 
 
 def _hidden(world: World, view: View) -> np.ndarray:
@@ -144,4 +208,4 @@ def _hidden(world: World, view: View) -> np.ndarray:
     looks = row_ids(appearance)
     twins = np.empty(len(items), np.int64)
     twins[looks] = np.arange(len(items))
-    return (items != items[twins[looks]]).any(axis=0)
+    return (items != items[twins[looks]]).any(axis=0)[columns]

@@ -45,7 +45,7 @@ class EmcommTask(TaskClass):
 
     def max_steps(self, env: EnvBase) -> int:
         game = parallel_env(**self.config).game
-        return game.channel.message_length + len(game.task.answer_sizes)
+        return sum(len(game.task.action_sizes(game, turn.role)) for turn in game.script)
 
     def group_map(self, env: EnvBase) -> dict[str, list[str]]:
         return env.group_map

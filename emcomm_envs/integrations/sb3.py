@@ -9,13 +9,13 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env import VecEnv
 
 from emcomm_envs.envs.batched import BatchedGame
+from emcomm_envs.envs.layout import UniformLayout
 from emcomm_envs.envs.observations import Observation, Policy, unstack
 from emcomm_envs.envs.seat import Partners, Seat
 from emcomm_envs.game import Game
 from emcomm_envs.integrations.sb3_features import ItemFeatures
 from emcomm_envs.language.recorder import Recorder
 from emcomm_envs.metrics import UndefinedScoreWarning
-from emcomm_envs.wrappers.uniform import UniformLayout
 
 __all__ = ["AgentVecEnv", "ItemFeatures", "LanguageCallback", "SharedPolicyVecEnv", "as_policy"]
 

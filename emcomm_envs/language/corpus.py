@@ -69,7 +69,7 @@ class Corpus:
     def of_game(cls, game: "Game", items: np.ndarray, messages: np.ndarray) -> Self:
         world = game.world
         return cls(
-            items,
+            items[:, : len(world.attributes)],
             messages,
             attribute_names=list(world.attributes),
             eos=0 if game.channel.eos and not world.scores_after_eos else None,
@@ -84,7 +84,7 @@ class Corpus:
         return self.weighted_by_zipf(game.options.zipf, game.world)
 
     def weighted_by_zipf(self, exponent: float, world: World | None = None) -> Self:
-        if not exponent:
+        if not exponent or self.world is None:
             return self
         try:
             world = world or WORLDS[str(self.world)](**self.world_options)

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from emcomm_envs import checks
-from emcomm_envs.arrays import Array, row_ids, to_numpy
+from emcomm_envs.arrays import Array, to_numpy
 from emcomm_envs.game import Game, Round
+from emcomm_envs.game.dialogue import Dialogue
 from emcomm_envs.language.corpus import Corpus
 from emcomm_envs.language.rounds import Rounds, language_scores
 
@@ -31,8 +32,9 @@ class Recorder:
         self.game = game
         listeners, length = game.audience.size, game.channel.message_length
         speakers, answer_sizes = game.population.size, game.task.answer_sizes
+        sizes = [*game.world.attributes.values(), *game.world.extra_columns]
         columns = {  # of `Rounds`: how many values each can take, and how many it holds
-            "items": (max(game.world.attributes.values()), len(game.world.attributes)),
+            "items": (max(sizes), len(sizes)),
             "said": (game.channel.vocab_size, speakers * length),
             "answers": (max(answer_sizes), listeners * len(answer_sizes)),
         }
@@ -40,6 +42,11 @@ class Recorder:
             columns["heard"] = game.channel.vocab_size, listeners * length
         if speakers > 1:
             columns["sources"] = speakers, listeners
+        if isinstance(task := game.task, Dialogue):
+            columns["asked"] = task.listener_vocab_size, listeners * task.n_turns
+            columns["needs"] = len(sizes), listeners * task.n_needed
+        if game.cast:
+            columns["cast"] = game.cast.size, 1 + listeners
         types = {name: np.min_scalar_type(-size) for name, (size, _) in columns.items()}
         self._dtypes = types | {"correct": np.dtype(bool), "rewards": np.dtype(np.float32)}
         round_bytes = (
@@ -108,7 +115,7 @@ class Recorder:
             raise ValueError("no round has been recorded yet")
         if window is None:
             latest = self._latest[0][1]
-            return latest.at(np.argsort(row_ids(latest.items)))
+            return latest.at(np.argsort(latest.situations()))
         if checks.whole_number("window", window) > self.window:
             raise ValueError(
                 f"only the last {self.window:,} rounds are kept: record with window={window}"
@@ -133,7 +140,7 @@ class Recorder:
         if self.game.options.zipf and window is None:
             # Counting each item once would pit rare targets against common distractors.
             played = self.rounds(self.window)
-        language = language_scores(rounds.corpora(self.game))
+        language = language_scores(rounds.corpora(self.game)) | self.game.task.scores(rounds)
         return played.success(self.game) | language | {"n_items": len(rounds.items)}
 
     @staticmethod
@@ -163,7 +170,8 @@ def _columns(round: Round) -> tuple[Array, ...]:
     """In the order of the fields of `Rounds`, with the groups in the place of their success."""
     deal, outcome = round.deal, round.outcome
     judged = outcome.correct, outcome.rewarded, deal.groups
-    return deal.targets, round.said, round.answers, *judged, round.heard, deal.sources
+    rarer = round.heard, deal.sources, round.asked, deal.needs, deal.cast
+    return deal.targets, round.said, round.answers, *judged, *rarer
 
 
 def _joined(batches: list[_Timed]) -> _Timed:
@@ -185,7 +193,7 @@ def _last(timed: _Timed, count: int) -> _Timed:
 
 
 def _latest_of_each(timed: _Timed) -> _Timed:
-    ids = row_ids(timed[1].items)
+    ids = timed[1].situations()
     last = np.zeros(ids.max() + 1, np.int64)
     np.maximum.at(last, ids, np.arange(len(ids)))
     return _picked(timed, np.sort(last))

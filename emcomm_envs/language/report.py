@@ -51,10 +51,12 @@ def html_report(
     history: Sequence[Mapping[str, Any]] = (),
     facts: Mapping[str, Any] | None = None,
     by_step: Mapping[int, Corpus] | None = None,
+    rounds: Sequence[Mapping[str, str]] = (),
     **score_options: Any,
 ) -> str:
     """Corpora by heading get a section each. `history` is a run's logged rows, and `facts` are
-    shown under the title. `by_step` is the same language at earlier steps and at its last."""
+    shown under the title. `by_step` is the same language at earlier steps and at its last,
+    and `rounds` are some rounds in words."""
     corpora = corpus if isinstance(corpus, Mapping) else {"": corpus}
     if len(corpora) > MAX_SECTIONS:
         raise ValueError(
@@ -68,7 +70,9 @@ def html_report(
     stages = [changes(by_step), examples(by_step)] if by_step and len(by_step) > 1 else []
     source = resources.files(__package__).joinpath("report.html.jinja").read_text(encoding="utf-8")
     page = jinja2.Environment(autoescape=True).from_string(source)
-    return page.render(title=title, facts=facts or {}, sections=sections, stages=stages)
+    return page.render(
+        title=title, facts=facts or {}, sections=sections, stages=stages, rounds=rounds
+    )
 
 
 def _section(
@@ -137,7 +141,7 @@ def _dictionary(corpus: Corpus, notes: list[str]) -> dict[str, Any]:
     pairs = row_ids(np.hstack([codes, corpus.said.codes, np.zeros((len(corpus), 1), np.int64)]))
     _, firsts, counts = np.unique(pairs, return_index=True, return_counts=True)
     world = _world(corpus, notes)
-    pictured = world if world and "image" in world.views else None
+    pictured = world if world and "image" in world.views and not world.extra_columns else None
     order = np.lexsort((firsts, -counts))[: MAX_PICTURED_ENTRIES if pictured else MAX_ENTRIES]
     if len(order) < len(firsts):
         notes.append(f"The dictionary has the {len(order):,} commonest of {len(firsts):,} entries")
@@ -148,6 +152,8 @@ def _dictionary(corpus: Corpus, notes: list[str]) -> dict[str, Any]:
     )
     if isinstance(world, ListedWorld):
         meanings = [list(world.spelt(item).values())[:_MAX_COLUMNS] for item in entries.meanings]
+    elif world and world.extra_columns:
+        header, meanings = ["item"], [[world.describe(item)] for item in entries.meanings]
     elif pictured:
         header, meanings = ["item"], [[pictured.describe(item)] for item in entries.meanings]
     rows = [

@@ -27,6 +27,15 @@ def information_with(column: np.ndarray, attributes: np.ndarray) -> np.ndarray:
     return np.maximum(shared, 0.0)
 
 
+def conditional_information(first: np.ndarray, second: np.ndarray, given: np.ndarray) -> float:
+    """The plug-in I(first; second | given), between the whole rows of three matrices."""
+
+    def beside(*parts: np.ndarray) -> float:
+        return entropy(_whole(np.hstack([given, *parts]).astype(np.int64)))
+
+    return max(0.0, beside(first) + beside(second) - beside(first, second) - beside())
+
+
 def whole_messages(messages: Messages) -> np.ndarray:
     """A number for each message, shared by equal ones."""
     return _whole(messages.codes)

@@ -68,6 +68,17 @@ def read_items(
     return columns, dict(zip(table.index.tolist(), files, strict=True))
 
 
+def picture_column(source: Any, sheet: str | None) -> str:
+    """The name of the one column that holds picture files."""
+    table = without_blanks(as_table(source, Layout(None, "--images", sheet, header=True)), "items")
+    found = [
+        x for x, cells in table.items() if str(cells.iloc[-1]).strip().lower().endswith(_PICTURES)
+    ]
+    if len(found) != 1:
+        raise ValueError(f"name the column of picture files with --images: one of {list(table)}")
+    return str(found[0])
+
+
 def _require_no_second_header(table: pd.DataFrame) -> None:
     """Under a title as wide as the table, the real header would pass for an item. And with no
     header at all, the first item would pass for one."""

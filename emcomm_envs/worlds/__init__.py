@@ -9,11 +9,20 @@ from emcomm_envs.worlds.base import World
 from emcomm_envs.worlds.features import FeaturesWorld
 from emcomm_envs.worlds.grid import GridWorld
 from emcomm_envs.worlds.listed import ListedWorld
+from emcomm_envs.worlds.pictures import PicturesWorld
 from emcomm_envs.worlds.scenes import ScenesWorld
 from emcomm_envs.worlds.shapes3d import Shapes3dWorld
 from emcomm_envs.worlds.table import TableWorld
 
-_BUILT_IN = (AttributesWorld, GridWorld, ScenesWorld, Shapes3dWorld, FeaturesWorld, TableWorld)
+_BUILT_IN = (
+    AttributesWorld,
+    GridWorld,
+    ScenesWorld,
+    Shapes3dWorld,
+    FeaturesWorld,
+    TableWorld,
+    PicturesWorld,
+)
 WORLDS: dict[str, type[World]] = {world.name: world for world in _BUILT_IN}
 
 __all__ = [
@@ -22,6 +31,7 @@ __all__ = [
     "FeaturesWorld",
     "GridWorld",
     "ListedWorld",
+    "PicturesWorld",
     "ScenesWorld",
     "Shapes3dWorld",
     "TableWorld",

@@ -34,6 +34,10 @@ class World(ABC):
     options: Mapping[str, Any]
     """The arguments that build this world again, as JSON values."""
 
+    extra_columns: tuple[int, ...] = ()
+    """The sizes of any columns after the attributes, which tell apart items of one meaning."""
+    different_pictures = False
+
     # Both are only for replicating published code.
     unfiltered_distractors = False
     scores_after_eos = False
@@ -58,6 +62,10 @@ class World(ABC):
         names = observation.split("+") if isinstance(observation, str) else [observation]
         views = [self.views[checks.one_of("observation", name, self.views)] for name in names]
         return views[0] if len(views) == 1 else JointView(views)
+
+    def other_pictures(self, split: str) -> Any:
+        """With `different_pictures`: from items and random lots to others of the same meanings."""
+        return None
 
     def describe(self, item: np.ndarray) -> str:
         return " ".join(map(str, item))

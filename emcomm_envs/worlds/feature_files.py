@@ -10,11 +10,11 @@ import numpy as np
 from emcomm_envs import checks
 
 FORMAT_VERSION = 1
-_ARRAYS = ("features", "labels", "split", "format_version")
+_ARRAYS = ("features", "labels", "split", "files", "format_version")
 
 
 def open_arrays(path: Path) -> dict[str, Any]:
-    """Those of `features`, `labels` and `split` that the file has, as things to index."""
+    """Those of `features`, `labels`, `split` and `files` that the file has, as things to index."""
     if not path.is_file():
         raise FileNotFoundError(f"there is no file {path}")
     openers = {".npy": _npy, ".npz": _npz, ".h5": _hdf5, ".hdf5": _hdf5}
@@ -38,7 +38,7 @@ def open_arrays(path: Path) -> dict[str, Any]:
     ]
     if "labels" not in known and others:
         raise ValueError(f"{path} has {others} but no 'labels': rename the labels, or remove these")
-    return {name: known[name] for name in _ARRAYS[:3] if name in known}
+    return {name: known[name] for name in _ARRAYS[:4] if name in known}
 
 
 def _npy(path: Path) -> dict[str, Any]:

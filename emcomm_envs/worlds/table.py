@@ -36,9 +36,7 @@ class TableWorld(ListedWorld):
             Sequence[str] | None, "The columns of attributes (default: all)."
         ] = None,
         images: Annotated[str | None, "The column of picture files."] = None,
-        image_size: Annotated[
-            int | None, "The side that pictures are fitted into (default: 64)."
-        ] = None,
+        image_size: Annotated[int | None, "The side that pictures are fitted into."] = None,
         case: Annotated[
             str | None, "keep or ignore: whether letter case tells cells apart."
         ] = None,
@@ -60,16 +58,10 @@ class TableWorld(ListedWorld):
             raise ValueError("pass data=, a table with a row for each item")
         if images is None and image_size is not None:
             raise ValueError("image_size has no meaning without images")
-        self._side = checks.whole_number("image_size", 64 if image_size is None else image_size, 8)
-        if self._side % 8:
-            raise ValueError(f"image_size must be a multiple of 8, not {image_size}")
+        self._side = checked_side(image_size, 64)
         strict = checks.flag("strict", strict) and checksum is None
         columns, files = read_items(data, meanings, images, case, text, sheet, strict)
-        numbered = {name: np.unique(x, return_inverse=True) for name, x in columns.items()}
-        self.values = {name: values.tolist() for name, (values, _) in numbered.items()}
-        for name, values in self.values.items():
-            checks.whole_number(f"the number of values in {name!r}", len(values), most=_MOST_VALUES)
-        rows = np.stack([numbers for _, numbers in numbered.values()], axis=1)
+        self.values, rows = numbered(columns)
         self._rows = rows[np.unique(row_ids(rows), return_index=True)[1]]
         checks.whole_number("the number of different rows", len(self._rows), least=2)
 
@@ -85,7 +77,7 @@ class TableWorld(ListedWorld):
             if first[1] != file:
                 raise ValueError(
                     f"lines {first[0]} and {line} have the same attributes and different pictures: "
-                    "keep one, or add an attribute that tells them apart"
+                    "keep one, add an attribute that tells them apart, or use the pictures world"
                 )
         super().__init__(test_fraction, split_seed, hold_out)
         reading = {"meanings": meanings, "images": images, "image_size": image_size}
@@ -110,9 +102,28 @@ class TableWorld(ListedWorld):
         return bool(self._files)
 
     def draw(self, item: dict[str, Any]) -> Image.Image:
-        line, file = self._files[tuple(item.values())]
-        try:
-            picture = read_picture(file)
-        except ValueError as error:
-            raise ValueError(f"line {line}: {error}") from None
-        return ImageOps.pad(picture, (self._side,) * 2, Image.Resampling.LANCZOS, color="white")
+        return fitted_picture(*self._files[tuple(item.values())], self._side)
+
+
+def numbered(columns: dict[str, np.ndarray]) -> tuple[dict[str, list[Any]], np.ndarray]:
+    """Each attribute's values, and each row as their numbers."""
+    found = {name: np.unique(x, return_inverse=True) for name, x in columns.items()}
+    for name, (values, _) in found.items():
+        checks.whole_number(f"the number of values in {name!r}", len(values), most=_MOST_VALUES)
+    rows = np.stack([numbers for _, numbers in found.values()], axis=1)
+    return {name: values.tolist() for name, (values, _) in found.items()}, rows
+
+
+def checked_side(image_size: int | None, usual: int) -> int:
+    side = checks.whole_number("image_size", usual if image_size is None else image_size, 8)
+    if side % 8:
+        raise ValueError(f"image_size must be a multiple of 8, not {image_size}")
+    return side
+
+
+def fitted_picture(line: int, file: Path, side: int) -> Image.Image:
+    try:
+        picture = read_picture(file)
+    except ValueError as error:
+        raise ValueError(f"line {line}: {error}") from None
+    return ImageOps.pad(picture, (side, side), Image.Resampling.LANCZOS, color="white")

@@ -61,4 +61,5 @@ class SymbolPerStep(ReshapingWrapper):
             rest.append({agent: {} for agent in self.agents})
         else:
             self._inner, *rest = self.env.step({agent: self._chosen[agent] for agent in acting})
+            self._chosen |= {agent: [] for agent in self.unwrapped.on_turn}
         return self._observations(self._inner), *rest

@@ -35,6 +35,42 @@ VARIANTS = [
     ("grid", RICH | NOISE | {"n_speakers": 2, "observation": "image+graph-functor"}),
     ("grid", {"observation": "vector", "listener_observation": "image", "hold_out": "pairs"}),
     ("table", {"data": "table_file", "images": "picture"}),
+    (
+        "pictures",
+        {
+            "data": "table_file",
+            "meanings": ["colour"],
+            "task": "discriminate",
+            "n_candidates": 2,
+            "different_pictures": True,
+        },
+    ),
+    ("dialogue", {}),
+    ("dialogue", {"n_listeners": 3, "group_size": 2, "speaker_memory": True, "erasure": 0.2}),
+    (
+        "dialogue",
+        {
+            "world": "scenes",
+            "n_turns": 3,
+            "message_length": 6,
+            "n_needed": 1,
+            "interests": "partial",
+        },
+    ),
+    ("concepts", {"n_listeners": 2, "n_speakers": 2, "substitution": 0.1}),
+    (
+        "concepts",
+        {
+            "world": "table",
+            "data": "table_file",
+            "images": "picture",
+            "same_objects": True,
+            "n_examples": 2,
+        },
+    ),
+    ("grid", {"speaker_context": True, "n_listeners": 2}),
+    ("attributes", {"n_agents": 4, "n_listeners": 2, "group_size": 2}),
+    ("grid", {"n_agents": 2, "self_play": True, "observation": "image", "erasure": 0.1}),
 ]
 
 

@@ -43,6 +43,15 @@ class Architecture:
     """Listeners read symbol 0 after each message."""
     own_options: dict[str, dict[str, Any]] = field(default_factory=dict)
     """For each of the user's modules, the values that were set for its options."""
+    n_shown: int = 1
+    n_marked: int = 0
+    """How many items a speaker sees, and how many of those, the first, are what it must convey."""
+    contexts: dict[str, dict[str, int]] = field(default_factory=dict)
+    """By role, the task's own parts of an observation."""
+    action_sizes: dict[str, list[int]] | None = None
+    """By role, in a dialogue."""
+    n_seats: int = 0
+    """In a round, where agents play both roles."""
 
     @property
     def compares(self) -> bool:

@@ -70,6 +70,23 @@ class Informed(Stacked):
         return self.norm(mixed.mT).tanh().view(encoded.shape)
 
 
+class Prototypes(nn.Module):
+    """For a speaker that sees several items: the mean of the marked ones, beside the others'."""
+
+    def __init__(self, copies: int, encoder: Any, design: Architecture) -> None:
+        super().__init__()
+        self.size, self._counts = (
+            2 * design.hidden_size,
+            (design.n_marked, design.n_shown - design.n_marked),
+        )
+        self.encoder, self.linear = encoder, Linear(copies, encoder.size, design.hidden_size)
+
+    def forward(self, view: dict[str, Tensor]) -> Tensor:
+        each = self.linear(self.encoder(view)).relu().unflatten(1, (-1, sum(self._counts)))
+        means = torch.cat([x.mean(2) for x in each.split(self._counts, dim=2)], dim=-1)
+        return F.layer_norm(means, means.shape[-1:])
+
+
 class JointEncoder(nn.Module):
     def __init__(self, encoders: list[Any]) -> None:
         super().__init__()

@@ -9,6 +9,7 @@ from torch.nn import functional as F
 from emcomm_baselines.agents.architecture import Architecture
 from emcomm_baselines.agents.copies import Copies
 from emcomm_baselines.agents.encoders import build_encoder
+from emcomm_baselines.agents.feedforward import MessageReader, Responder
 from emcomm_baselines.agents.gates import Input
 from emcomm_baselines.agents.networks import TransformerListener
 from emcomm_baselines.agents.recurrent import GATES, Cell, Recurrent
@@ -28,6 +29,8 @@ class Listener(nn.Module):
         if chosen in GATES:
             sizes = design.vocab_size, design.listener_embedding, hidden
             self.add_module(chosen, Recurrent(copies, chosen, *sizes, embedding_start(design)))
+        elif chosen == "mlp":
+            self.reader = MessageReader(copies, design)
         else:
             kind = (
                 TransformerListener if chosen == "transformer" else design.maker("listener_network")
@@ -74,6 +77,8 @@ class Listener(nn.Module):
         """States `[copy, round, ending, hidden]`."""
         if self.design.appended_symbol:
             messages = F.pad(messages, (0, 1))
+        if self.design.listener_network == "mlp":
+            return self.reader(messages, every_position)
         if self.network is not None:
             return self._read_by_module(self.network, messages, every_position)
         if messages.is_floating_point():
@@ -83,7 +88,9 @@ class Listener(nn.Module):
     def answer(self, states: Tensor, candidates: Tensor | None) -> Tensor:
         output = self.head(states)
         if candidates is not None:
-            return (output @ candidates.mT).to(self.head.weight.dtype).unsqueeze(-2)
+            fits = (output @ candidates.mT).to(self.head.weight.dtype)
+            labels = len(self.design.answer_sizes) > 1  # each candidate is in or out
+            return F.pad(fits[..., None], (1, 0)) if labels else fits.unsqueeze(-2)
         sizes = self.design.answer_sizes
         logits = output.to(self.head.weight.dtype).unflatten(-1, (len(sizes), max(sizes)))
         if min(sizes) == max(sizes):
@@ -154,3 +161,11 @@ class Listener(nn.Module):
                 )
                 states.append(cell.output(own))
         return torch.stack(states, dim=2) if every else states[0][:, :, None]
+
+
+def build_listener(copies: int, design: Architecture, blanks: bool) -> Any:
+    return (
+        Responder(copies, design, "listener")
+        if design.action_sizes
+        else Listener(copies, design, blanks)
+    )

@@ -12,20 +12,22 @@ from emcomm_baselines.agents.pyg import is_pyg, takes
 from emcomm_baselines.agents.recurrent import GATES
 from emcomm_envs.options import Part, is_placeholder, option
 
-_NETWORKS = dict.fromkeys([*GATES, "transformer"])
+_NETWORKS = dict.fromkeys([*GATES, "transformer", "mlp"])
 
 
 class AgentOptions(Part):
     speaker_network: str | type = option(
-        "gru", "gru, lstm, transformer, or your own module.", parts=_NETWORKS
+        "gru", "gru, lstm, transformer, mlp, or your own module.", parts=_NETWORKS
     )
     listener_network: str | type = option(
-        "gru", "gru, lstm, transformer, or your own module.", parts=_NETWORKS
+        "gru", "gru, lstm, transformer, mlp, or your own module.", parts=_NETWORKS
     )
     encoder: type | None = option(
         None, "Your own module for encoding items, or one of PyTorch Geometric's.", parts={}
     )
-    n_layers: int = option(1, "Of a Transformer, or of a module that asks for it.", least=1)
+    n_layers: int = option(
+        1, "Of a Transformer or an mlp, or of a module that asks for it.", least=1
+    )
     hidden_size: int = option(500, "Size of the agents' states.", least=1)
     listener_hidden_size: int | None = option(
         None, "Size of the listeners' states, where it differs.", least=1
@@ -54,10 +56,13 @@ def idle_options(design: Architecture, own_listener_size: bool) -> Iterator[tupl
         "speaker_network": speaks,
         "informed_speaker": speaks,
         "hidden_size": "hidden_size" in speaker
+        or design.n_marked
         or (speaks and design.informed_speaker)
         or not own_listener_size,
         "speaker_embedding": "embedding_size" in speaker,
-        "listener_embedding": "embedding_size" in listener,
+        "listener_embedding": "embedding_size" in listener and not design.n_seats,
+        "listener_network": not design.n_seats,
+        "listener_hidden_size": not design.n_seats,
         "n_layers": "n_layers" in speaker | listener or deep,
         "encoder": seen,
         "cnn": built_in and "image" in seen,

@@ -8,7 +8,8 @@ from torch import Tensor, nn
 
 from emcomm_baselines.agents.architecture import Architecture
 from emcomm_baselines.agents.copies import Copies
-from emcomm_baselines.agents.encoders import Informed, build_encoder
+from emcomm_baselines.agents.encoders import Informed, Prototypes, build_encoder
+from emcomm_baselines.agents.feedforward import Perceptron, Responder
 from emcomm_baselines.agents.gates import inherited
 from emcomm_baselines.agents.networks import TransformerSpeaker
 from emcomm_baselines.agents.recurrent import GATES, Cell, Recurrent
@@ -37,6 +38,7 @@ def embedding_start(design: Architecture) -> Fill:
 
 def _target_encoder(copies: int, design: Architecture) -> Any:
     encoder = build_encoder(copies, design, by_listener=False)
+    encoder = Prototypes(copies, encoder, design) if design.n_marked else encoder
     return Informed(copies, encoder, design.hidden_size) if design.informed_speaker else encoder
 
 
@@ -112,5 +114,34 @@ class ModuleSpeaker(nn.Module):
         return torch.stack(symbols, dim=2), torch.stack(logits, dim=2)
 
 
+class FeedforwardSpeaker(nn.Module):
+    """Chooses each symbol from the target alone."""
+
+    def __init__(self, copies: int, design: Architecture) -> None:
+        super().__init__()
+        self.encoder, self._shape = (
+            _target_encoder(copies, design),
+            (design.message_length, design.vocab_size),
+        )
+        self.layers = Perceptron(
+            copies,
+            self.encoder.size,
+            design.hidden_size,
+            design.n_layers,
+            design.message_length * design.vocab_size,
+        )
+
+    def forward(
+        self, view: dict[str, Tensor], choose: Choose = greedy, slots: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        logits = self.layers(self.encoder(view)).float()
+        logits = (logits if slots is None else take_rows(logits, slots)).unflatten(-1, self._shape)
+        return torch.stack([choose(x, i) for i, x in enumerate(logits.unbind(2))], dim=2), logits
+
+
 def build_speaker(copies: int, design: Architecture) -> nn.Module:
+    if design.action_sizes:
+        return Responder(copies, design, "speaker", _target_encoder(copies, design))
+    if design.speaker_network == "mlp":
+        return FeedforwardSpeaker(copies, design)
     return (RecurrentSpeaker if design.speaker_network in GATES else ModuleSpeaker)(copies, design)

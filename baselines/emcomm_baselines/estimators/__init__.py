@@ -2,8 +2,9 @@
 
 from emcomm_baselines.estimators.base import Estimator, Played
 from emcomm_baselines.estimators.gumbel import Gumbel
+from emcomm_baselines.estimators.ppo import PPO
 from emcomm_baselines.estimators.reinforce import Reinforce
 
-ESTIMATORS = {"reinforce": Reinforce, "gumbel": Gumbel}
+ESTIMATORS = {"reinforce": Reinforce, "gumbel": Gumbel, "ppo": PPO}
 
-__all__ = ["ESTIMATORS", "Estimator", "Gumbel", "Played", "Reinforce"]
+__all__ = ["ESTIMATORS", "PPO", "Estimator", "Gumbel", "Played", "Reinforce"]

@@ -22,6 +22,10 @@ def sample(probabilities: Tensor, uniform: Tensor) -> Tensor:
     return (cumulative < uniform * cumulative[..., -1:]).sum(-1)
 
 
+def _entropy(log_probs: Tensor) -> Tensor:
+    return -(log_probs.exp() * log_probs).sum(-1)
+
+
 class Played:
     """A batch of rounds as the agents played them. `...` stands for the axes `[seed, round]`."""
 
@@ -47,6 +51,10 @@ class Played:
     """`[..., listener]`: whether each listener itself was right."""
     rewards: Tensor
     """`[..., listener]`: what the env pays each listener."""
+    asked: Tensor | None = None
+    """`[..., listener, turn]`: the questions, in a dialogue."""
+    question_policy: Tensor | None = None
+    """`[..., listener, turn, symbol]`: their log probabilities."""
 
     def __init__(self, team: Team, batch: Batch) -> None:
         self.team, self.batch, self.game, self.deal = team, batch, team.game, batch.deal
@@ -80,6 +88,26 @@ class Played:
         return self.team.log_probability(self.beliefs[-1], self.answers)
 
     @property
+    def question_log_probs(self) -> Tensor | int:
+        """`[..., listener]`: of all of its questions, or 0 outside a dialogue."""
+        if self.asked is None or self.question_policy is None:
+            return 0
+        return self.question_policy.gather(-1, self.asked[..., None])[..., 0].sum(-1)
+
+    @property
+    def question_entropy(self) -> Tensor | int:
+        """`[..., listener]`: the mean for each question, or 0 outside a dialogue."""
+        return 0 if self.question_policy is None else _entropy(self.question_policy).mean(-1)
+
+    @property
+    def listener_entropy(self) -> Tensor:
+        """`[..., listener]`: the mean for each entry of its answer that counts, plus the above."""
+        scored = self.game.task.scored.like(self.answers)
+        return (_entropy(self.beliefs[-1]) * scored).sum(-1) / scored.sum(
+            -1
+        ) + self.question_entropy
+
+    @property
     def audible(self) -> Tensor | None:
         """`[..., speaker]`: 0 where nobody heard a speaker, with a mean of 1; `None` for one."""
         if self.deal.sources is None:
@@ -101,7 +129,7 @@ class Estimator(Part, nn.Module):
     """Whether `played.beliefs` has the listeners' beliefs after each symbol."""
     figures: tuple[str, ...] = ()
     """What `loss` gives besides the loss, for a study's curves."""
-    passes = 1
+    passes: int = 1
     """How many updates each batch is used for."""
 
     def __init__(self, config: Settings, team: Team) -> None:
@@ -142,28 +170,54 @@ class Estimator(Part, nn.Module):
         return sample(logits.detach().softmax(-1), played.batch.speaker_noise[:, :, position])
 
     def choose_answers(self, played: Played) -> Tensor:
-        return sample(played.beliefs[-1].detach().exp(), played.batch.listener_noise[..., None])
+        beliefs = played.beliefs[-1].detach()
+        return sample(beliefs.exp(), played.batch.listener_noise[..., : beliefs.shape[-2], None])
 
-    def play(self, team: Team, batch: Batch) -> Played:
+    def play(self, team: Team, batch: Batch, like: Played | None = None) -> Played:
+        """With `like`, agents are made to do what they did there."""
         played, game = Played(team, batch), team.game
         self.begin(played)
-        played.messages, logits = team.speak(
-            batch, lambda logits, position: self.choose_symbols(logits, position, played)
-        )
-        if self.soft:
-            hear = game.hear_softly if batch.taught is None else game.hear
+
+        def say(logits: Tensor, position: int) -> Tensor:
+            return self.choose_symbols(logits, position, played)
+
+        def ask(logits: Tensor, turn: int) -> Tensor:
+            if like is not None and like.asked is not None:
+                return like.asked[..., turn]
+            return sample(logits.detach().softmax(-1), batch.listener_noise[..., -1 - turn, None])
+
+        choose = say if like is None else team.forcing(like.messages)
+        if team.design.action_sizes:
+            if self.every_position:
+                raise ValueError("every_position is for games of one message")
+            round, logits, questions, played.beliefs = team.converse(
+                batch.deal, batch.targets, choose, ask
+            )
+            played.messages, played.heard, played.asked = round.said, round.heard, round.asked
+            played.question_policy = questions.log_softmax(-1)
+        else:
+            played.messages, logits = team.speak(batch, choose)
+        if not self.soft:
+            policy = played.symbol_log_probs = logits.log_softmax(-1)
+            played.spoken = game.channel.spoken(played.messages)
+            played.log_probs = policy.gather(-1, played.messages[..., None])[..., 0] * played.spoken
+            played.entropies = _entropy(policy) * played.spoken
+        if played.asked is None:
+            hear = game.hear_softly if played.messages.is_floating_point() else game.hear
             played.heard = hear(batch.deal, played.messages)
             played.beliefs = team.hear(played.heard, batch, self.every_position)
-            return played
-        policy = played.symbol_log_probs = logits.log_softmax(-1)
-        played.spoken = game.channel.spoken(played.messages)
-        played.log_probs = policy.gather(-1, played.messages[..., None])[..., 0] * played.spoken
-        played.entropies = -(policy.exp() * policy).sum(-1) * played.spoken
-        played.heard = game.hear(batch.deal, played.messages)
-        played.beliefs = team.hear(played.heard, batch, self.every_position)
-        played.answers = self.choose_answers(played)
-        outcome = game.judge(batch.deal, played.answers, played.messages, played.heard)
-        played.correct, played.rewards = outcome.correct, outcome.rewarded
+        if like is not None:
+            played.answers, played.correct, played.rewards = (
+                like.answers,
+                like.correct,
+                like.rewards,
+            )
+        elif not self.soft:
+            played.answers = self.choose_answers(played)
+            outcome = game.judge(
+                batch.deal, played.answers, played.messages, played.heard, played.asked
+            )
+            played.correct, played.rewards = outcome.correct, outcome.rewarded
         return played
 
     def forward(self, team: Team, batch: Batch) -> Figures:
@@ -179,3 +233,6 @@ class Estimator(Part, nn.Module):
 
     def forget_listener(self, listener: int) -> None:
         """One listener of every seed has been replaced by a newcomer."""
+
+    def forget_speakers(self) -> None:
+        """Every speaker has been replaced by a newcomer."""

@@ -40,7 +40,7 @@ class Gumbel(Estimator):
         super().__init__(config, team)
         fixed = "temperature" in self._schedules
         start = torch.full(
-            (len(team.seeds) * team.n_speakers, 1, 1), 1.0 if fixed else config.temperature
+            (len(team.seeds) * team.n_voices, 1, 1), 1.0 if fixed else config.temperature
         )
         del self.temperature
         self.register_parameter(

@@ -52,6 +52,7 @@ class Reinforce(Estimator):
 
     def __init__(self, config: Settings, team: Team) -> None:
         super().__init__(config, team)
+        self.appended_symbol, self._talks = team.design.appended_symbol, len(team.game.script) > 2
         n_seeds, running = len(team.seeds), self.baseline == "running"
         self.speaker_baseline = Advantage(n_seeds, team.n_speakers, running, self.advantage)
         self.listener_baseline = Advantage(
@@ -104,9 +105,11 @@ class Reinforce(Estimator):
 
     def listener_loss(self, played: Played, rewards: Tensor, cross_entropy: Tensor) -> Tensor:
         loss = self.now("cross_entropy_weight", played) * cross_entropy
-        if self.listener_answers == "greedy":
-            return loss
-        return loss - self.listener_baseline(rewards) * played.answer_log_probs
+        chosen = played.answer_log_probs if self.listener_answers == "sampled" else None
+        if played.asked is not None:
+            loss = loss - self.now("entropy_weight", played) * played.question_entropy
+            chosen = played.question_log_probs + (0 if chosen is None else chosen)  # type: ignore[assignment]
+        return loss if chosen is None else loss - self.listener_baseline(rewards) * chosen
 
     def choose_answers(self, played: Played) -> Tensor:
         greedy = self.listener_answers == "greedy"
@@ -114,12 +117,16 @@ class Reinforce(Estimator):
 
     def after_step(self) -> None:
         self.speaker_baseline.update()
-        if self.listener_answers == "sampled":
+        if self.listener_answers == "sampled" or self._talks:
             self.listener_baseline.update()
 
     def forget_listener(self, listener: int) -> None:
         self.listener_baseline.mean[..., listener] = 0
         self.listener_baseline.count[..., listener] = 0
+
+    def forget_speakers(self) -> None:
+        self.speaker_baseline.mean.zero_()
+        self.speaker_baseline.count.zero_()
 
     @classmethod
     def idle_options(cls, config: Settings, game: Game) -> Iterator[tuple[str, str]]:
@@ -136,6 +143,9 @@ class Reinforce(Estimator):
             yield "group_cross_entropy", "when cross_entropy_weight is 0"
         if not config.success_weight:
             yield "reward", "on training when success_weight is 0"
+        if len(game.script) > 2:
+            greedy = False  # questions are still sampled
+            yield "appended_symbol", "in a dialogue"
         if greedy:
             yield "listener_advantage", "on greedy listeners"
         for name in ("entropy_weight", "advantage") * taught:

@@ -39,8 +39,12 @@ def _evaluated(game: Game) -> list[str]:
     world, item, categorical = _scoring(game)
     language = list(_OF_LANGUAGES if categorical else _OF_LANGUAGES[:1])
     names = [*_ALWAYS, *language, *(f"topsim/{x}" for x in world.scripts(item, game.world.options))]
-    if len(game.speakers) > 1:
-        names += ["speaker_agreement", *(f"{who}/{x}" for who in game.speakers for x in language)]
+    if game.n_voices > 1:
+        names += [
+            "speaker_agreement",
+            *(f"speaker_{i}/{x}" for i in range(game.n_voices) for x in language),
+        ]
+    names += game.task.figures
     return names + ["validation_accuracy"] * validates(game)
 
 

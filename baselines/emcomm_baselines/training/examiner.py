@@ -1,5 +1,6 @@
 """Greedy evaluation of a team, on the same rounds as `emcomm_envs.evaluate`."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -8,9 +9,10 @@ import torch
 from torch import Tensor
 
 from emcomm_baselines.agents.recurrent import GATES
+from emcomm_baselines.agents.speaker import greedy
 from emcomm_baselines.agents.stacked import take_rows
 from emcomm_baselines.config import TrainConfig
-from emcomm_baselines.training.batches import map_arrays
+from emcomm_baselines.training.batches import candidates_by_ear, map_arrays
 from emcomm_baselines.training.teacher import taught_messages
 from emcomm_baselines.training.team import Team
 from emcomm_envs import Game
@@ -53,7 +55,7 @@ class Examiner:
         self._sharing = config.shared_candidates and (
             game.task.n_candidates > 100 or encoded > 2**28
         )
-        self._block = max_items
+        self._block = max_items * game.n_variants
         if self._sharing:
             n_rounds = min(game.split.size, max_items)
             self._block = min(_MOST_SHARING_ROUNDS, -(-n_rounds // _FEWEST_SETS))
@@ -76,31 +78,43 @@ class Examiner:
             self._taught = torch.as_tensor(taught_messages(config, game, self.items), device=device)
         if blocks[0].candidates is not None and not self._sharing:
             # An item is a candidate many times over, and is encoded once.
-            rows = blocks[0].candidates.reshape(-1, self.items.shape[1])
+            candidates = candidates_by_ear(game, blocks[0])
+            rows = candidates.reshape(-1, candidates.shape[-1])
             ids = row_ids(rows)
             pool = np.empty((ids.max() + 1, rows.shape[1]), np.int64)
             pool[ids] = rows
-            picks = ids.reshape(blocks[0].candidates.shape[:-1]).swapaxes(0, 1)
+            picks = ids.reshape(candidates.shape[:-1]).swapaxes(0, 1)
             self._pool, self._picks = (torch.as_tensor(x, device=device) for x in (pool, picks))
 
     def __call__(self, team: Team, noisy: bool = True) -> list[Rounds]:
         """The rounds of each seed."""
         deal = self._deal_for(team, noisy)
         with _evaluating(team):
-            said = self._speak(team)
-            heard = self.game.hear(deal, said)
-            answers = torch.cat([beliefs.argmax(-1) for beliefs, _ in self._listen(team, heard)], 1)
-        outcome = self.game.judge(deal, answers, said, heard)
+            if team.design.action_sizes:
+                said, heard, asked, answers = (
+                    torch.cat(x, 1) for x in zip(*self._converse(team, deal), strict=True)
+                )
+            else:
+                said, asked = self._speak(team), None
+                heard = self.game.hear(deal, said)
+                answers = torch.cat([x.argmax(-1) for x, _ in self._listen(team, heard)], 1)
+        outcome = self.game.judge(deal, answers, said, heard, asked)
         judged = (
             outcome.correct,
             outcome.rewarded,
             self.game.groups.verdict(outcome.correct, deal.groups),
         )
-        columns = [x.cpu().numpy() for x in (said, answers, *judged)]
-        return [Rounds(self.items, *row) for row in zip(*columns, strict=True)]
+        rarer = None if self.game.hears_alike else heard, deal.sources, asked, deal.needs, deal.cast
+        columns = [x if x is None else x.cpu().numpy() for x in (said, answers, *judged, *rarer)]
+        return [
+            Rounds(self.items, *(x if x is None else x[i] for x in columns))
+            for i in range(len(said))
+        ]
 
     def scramble_resistance(self, team: Team, played: list[Rounds]) -> list[float]:
         """For each seed, over all of its listeners, with no other noise."""
+        if team.design.action_sizes:  # no one message to scramble
+            return [math.nan] * len(played)
         said, eos = (
             np.stack([rounds.said for rounds in played]),
             0 if self.game.channel.eos else None,
@@ -121,19 +135,39 @@ class Examiner:
     def _rows(self, floats_per_row: int) -> int:
         return max(1, self._budget // floats_per_row)
 
-    def _views(self, view: View, items: Tensor, copies: int, hidden: int) -> Iterator[Parts]:
+    def _views(
+        self, view: View, items: Tensor, copies: int, hidden: int, together: int = 1
+    ) -> Iterator[Parts]:
         width = sum(part.low.size for part in view.parts.values()) + 3 * hidden
-        return (_shown(view, block, copies) for block in items.split(self._rows(copies * width)))
+        return (
+            _shown(view, block, copies)
+            for block in items.split(together * self._rows(copies * width * together))
+        )
 
     def _speak(self, team: Team) -> Tensor:
         """`[seed, round, speaker, position]`"""
         if self._taught is not None:
             return self._taught[:, None].expand(len(team.seeds), -1, -1, -1)
-        copies = len(team.seeds) * team.n_speakers
+        copies = len(team.seeds) * team.n_voices
         design = team.design
         width = design.hidden_size + design.message_length * design.vocab_size
-        views = self._views(self.game.view, self._deal.targets, copies, width)
-        return team.by_speaker(torch.cat([team.speaker(view)[0] for view in views], dim=1))
+        shown = self._deal.targets if self._deal.shown is None else self._deal.shown.flatten(0, 1)
+        views = self._views(self.game.view, shown, copies, width, design.n_shown)
+        said = torch.cat([team.speaker(view)[0] for view in views], dim=1)
+        return team.by_speaker(said, self._cast(slice(None)))
+
+    def _cast(self, rounds: slice) -> Tensor | None:
+        return None if self._deal.cast is None else self._deal.cast[None, rounds]
+
+    def _converse(self, team: Team, deal: Deal) -> Iterator[tuple[Tensor, ...]]:
+        """In blocks: what was said, heard, asked and answered."""
+        design, start = team.design, 0
+        width = design.hidden_size + team.n_ears * design.listener_hidden_size
+        for view in self._views(self.game.view, self._deal.targets, len(team.seeds), width):
+            end = start + next(iter(view.values())).shape[1]
+            round, *_, beliefs = team.converse(deal.at(np.s_[:, start:end]), view, greedy, greedy)
+            yield round.said, round.heard, round.asked, beliefs[-1].argmax(-1)
+            start = end
 
     def _listen(self, team: Team, heard: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
         """In blocks, log probabilities `[seed, round, listener, entry, value]` and solutions."""
@@ -151,14 +185,14 @@ class Examiner:
                 )
                 yield team.listen(block, pools, own)[0], deal.solutions
             return
-        listeners, design, copies = team.listeners, team.design, n_seeds * team.n_listeners
+        listeners, design, copies = team.listeners, team.design, n_seeds * team.n_ears
         if self._pool is not None:
             views = self._views(view, self._pool, copies, design.item_embedding)
             encoded = torch.cat([listeners.encoder(view) for view in views], dim=1)
         kept = GATES.get(design.listener_network, 3 * design.message_length)
         width = kept * design.listener_hidden_size + design.n_candidates * design.item_embedding
         width += len(design.answer_sizes) * max(design.answer_sizes)
-        if listeners.network is not None:  # it reads one-hot symbols
+        if design.listener_network not in GATES:  # it reads one-hot symbols
             width += design.message_length * design.vocab_size
         size = self._rows(copies * width)
         for start in range(0, heard.shape[1], size):
@@ -166,6 +200,9 @@ class Examiner:
             if self._picks is not None:
                 candidates = take_rows(encoded, self._picks[:, rounds].repeat(n_seeds, 1, 1))
             logits = listeners.answer(
-                listeners.read(team.by_listener(heard[:, rounds])), candidates
+                listeners.read(team.by_listener(heard[:, rounds], self._cast(rounds))), candidates
             )
-            yield team.by_round(logits.log_softmax(-1))[0], self._deal.solutions[rounds]
+            yield (
+                team.by_round(logits.log_softmax(-1), self._cast(rounds))[0],
+                self._deal.solutions[rounds],
+            )

@@ -18,10 +18,11 @@ from emcomm_baselines.devices import (
     usable_precision,
 )
 from emcomm_baselines.estimators import Estimator
+from emcomm_baselines.training import imitation
 from emcomm_baselines.training.batches import Batch, Dealer
 from emcomm_baselines.training.memory import keep_freed_memory
-from emcomm_baselines.training.schedule import Schedule, Scheduled, steps_per_epoch, validates
-from emcomm_baselines.training.teacher import lessons, start_from
+from emcomm_baselines.training.schedule import Schedule, Scheduled, validates
+from emcomm_baselines.training.teacher import examples, lessons, start_from
 from emcomm_baselines.training.team import Team
 from emcomm_envs import Game
 
@@ -38,10 +39,10 @@ class Learner:
         self.precision = usable_precision(self.device, config.precision)
         self.team = Team(config, game, seeds).to(self.device)
         self.steps = step
-        with self._seeded():
-            self.estimator: Estimator = config.part("estimator")(config, self.team).to(self.device)
         if config.start_from is not None and not step:
             start_from(config, self.team)
+        with self._seeded():
+            self.estimator: Estimator = config.part("estimator")(config, self.team).to(self.device)
         self.optimisers = {
             agent: config.part("optimiser")(config, self._weights_of(agent), rates * len(seeds))
             for agent, rates in zip(_AGENTS, config.rates_of(game).values(), strict=True)
@@ -51,7 +52,7 @@ class Learner:
             if config.is_schedule("learning_rate")
             else None
         )
-        self._steps_per_epoch = steps_per_epoch(config, game)
+        self._schedule = Schedule(config, game)
         self._runs_own_code = bool(config.own_parts.keys() - {"world"})
         self._last: dict[str, Tensor] = {}
         self._best: dict[str, Tensor] = {}
@@ -70,16 +71,24 @@ class Learner:
         self._deal: Callable[[Tensor, Tensor], Batch] = self.dealer
         self._estimate: Callable[[Team, Batch], dict[str, Tensor]] = self.estimator
         self._graph: torch.cuda.CUDAGraph | None = None
-        built_in = not (config.ordinary_modules or self._runs_own_code)
+        built_in = not (config.ordinary_modules or self._runs_own_code or config.frozen_steps)
         wanted = built_in if config.capture is None else config.capture
         self.capture = wanted and self.device.type == "cuda"
         """Whether steps replay as a CUDA graph."""
         self.compiled = self._worth_compiling() if config.compile is None else config.compile
         self._prepared = False
+        if config.imitate is not None and not step:
+            places, messages = (
+                torch.as_tensor(x, device=self.device) for x in examples(config, game)
+            )
+            self._imitate(imitation.from_corpus(self.team, self.dealer, places, messages), _AGENTS)
 
     def _weights_of(self, agent: str) -> dict[str, nn.Parameter]:
         """An agent's own, and those of the estimator's that learn with it."""
         weights = dict(getattr(self.team, agent).named_parameters())
+        if agent == "listeners":  # those that both roles share learn with the speaker
+            taken = set(map(id, self.team.speaker.parameters()))
+            weights = {name: x for name, x in weights.items() if id(x) not in taken}
         copies = len(next(iter(weights.values())))
         for name, tensor in self.estimator.state_dict(keep_vars=True).items():
             learns = tensor.requires_grad and name.startswith("listener") == (agent == "listeners")
@@ -96,7 +105,9 @@ class Learner:
         return weights
 
     def _worth_compiling(self) -> bool:
-        config, steps = self.config, Schedule(self.config, self.team.game).last_step
+        config, steps = self.config, self._schedule.last_step
+        if self.estimator.passes > 1:  # what it keeps between passes cannot be traced
+            return False
         if self.device.type == "cuda":
             return self.capture and steps * len(self.team.seeds) >= _STEPS_WORTH_COMPILING["cuda"]
         # In float32 a CPU spends its time on products, which compiling leaves as they are.
@@ -119,13 +130,15 @@ class Learner:
         """Deal, speak, listen, score and update, with no read from the device."""
         on_cuda = self.device.type == "cuda"
         batch = self._deal(self._seeds, self._step) if on_cuda else next(self._host_batches)
-        rate = self.config.learning_rate
-        if self._rate is not None:
-            rate = float(self._rate(torch.tensor(self.steps), self._steps_per_epoch))
         for _ in range(self.estimator.passes):
-            self._update(batch, rate)
+            self._update(batch, self._current_rate())
         self.estimator.after_step()
         self._step += 1
+
+    def _current_rate(self) -> float:
+        if self._rate is None:
+            return self.config.learning_rate
+        return float(self._rate(torch.tensor(self.steps), self._schedule.steps_per_epoch))
 
     def _update(self, batch: Batch, rate: float) -> None:
         on_cuda = self.device.type == "cuda"
@@ -139,7 +152,8 @@ class Learner:
             speaker, listeners = self.optimisers.values()
             weights = [*speaker.parameters, *listeners.parameters]
             grads = torch.autograd.grad(figures["loss"].sum(), weights, materialize_grads=True)
-        speaker.step(grads[: len(speaker.parameters)], rate)
+        if not self._schedule.freezes_speakers(self.steps):
+            speaker.step(grads[: len(speaker.parameters)], rate)
         listeners.step(grads[len(speaker.parameters) :], rate)
         self.figures = {name: value.detach() for name, value in figures.items()}
 
@@ -195,6 +209,27 @@ class Learner:
         except torch._dynamo.exc.BackendCompilerFailed as error:
             return str(error.inner_exception).partition("\n")[0]
         return None
+
+    def replace_speakers(self) -> None:
+        """Newcomers take every speaker's place, and first imitate a sample of what it said."""
+        with self._seeded():
+            heard = imitation.from_speakers(self.config, self.team, self.dealer, self.steps)
+        self.team.start_speakers(self.steps)
+        self.optimisers["speaker"].forget(slice(None))
+        self.estimator.forget_speakers()
+        self._imitate(heard, _AGENTS[:1])
+
+    def _imitate(self, lessons: imitation.Lessons, agents: tuple[str, ...]) -> None:
+        optimisers = [self.optimisers[agent] for agent in agents]
+        weights = [weight for one in optimisers for weight in one.parameters]
+        with self._seeded():
+            for loss in imitation.losses(
+                self.config, self.team, lessons, self.steps, len(agents) > 1
+            ):
+                grads = torch.autograd.grad(loss.sum(), weights, materialize_grads=True)
+                for one in optimisers:
+                    one.step(grads[: len(one.parameters)], self._current_rate())
+                    grads = grads[len(one.parameters) :]
 
     def reset_listener(self, listener: int) -> None:
         """Replace one listener of every seed: weights, optimiser state and baseline."""

@@ -16,8 +16,9 @@ from emcomm_baselines.training.memory import explaining_exhaustion
 from emcomm_baselines.training.report_card import ReportCard
 from emcomm_baselines.training.run import Run
 from emcomm_baselines.training.schedule import Schedule, validates
-from emcomm_baselines.training.teacher import start_from
+from emcomm_baselines.training.teacher import examples, start_from
 from emcomm_baselines.training.team import Team
+from emcomm_baselines.training.transcripts import in_words
 from emcomm_envs import Corpus
 from emcomm_envs.language.rounds import Rounds, language_scores
 from emcomm_envs.worlds.splits import MAX_SURVEYED
@@ -99,8 +100,10 @@ class _Trainer:
         self.game = config.game()
         self.device = resolve_device(config.device)
         self.schedule = Schedule(config, self.game)
-        if config.start_from is not None:  # to refuse one that does not fit
+        if config.start_from is not None:  # to refuse, before any folder is made, what does not fit
             start_from(config, Team(config, self.game, [config.seed]))
+        if config.imitate is not None:
+            examples(config, self.game)
         self.periodic = ReportCard(config, self.game, config.eval_items, self.device)
         splits = (name for name in self.game.world.splits if name != "all")
         whole = all(self.game.world.split(name).size <= config.eval_items for name in splits)
@@ -121,7 +124,10 @@ class _Trainer:
             self._review(learner, live, log=False)
         # Compiling for fewer seeds costs more than carrying the finished ones along.
         while len(live) == len(runs) or (live and learner.compiled and learner.capture):
-            for listener in self.schedule.resets_after(learner.steps):
+            leaving = self.schedule.resets_after(learner.steps)
+            if leaving and self.config.resets == "generations":
+                learner.replace_speakers()
+            for listener in leaving:
                 learner.reset_listener(listener)
             learner.step()
             now, review = time.monotonic(), self.schedule.evaluates_at(learner.steps)
@@ -183,6 +189,10 @@ class _Trainer:
             languages = self._save_languages(played[i], run.folder)
             scores = self.final.success(played[i]) | (quiet[i] if quiet else {})
             scores |= language_scores(languages)
+            if self.game.n_variants > 1:
+                run.folder.write_rounds(
+                    in_words(self.game, played[i].get("test", played[i]["train"]))
+                )
             scores["scramble_resistance"] = resistances[i]
             if best_steps:
                 scores["best_step"] = best_steps[i]

@@ -42,19 +42,26 @@ class ReportCard:
         )
         shown = test or train
         chance = shown["full_interest_no_channel_accuracy"]
-        return validation | {
-            "train_accuracy": train["accuracy"],
-            "train_success": train["success"],
-            # Generalisation counts only the listeners that care about every attribute.
-            "test_accuracy": test.get("full_interest_accuracy", math.nan),
-            "test_partial_accuracy": test.get("partial_interest_accuracy", math.nan),
-            "test_success": test.get("success", math.nan),
-            "no_channel_accuracy": shown["no_channel_accuracy"] if math.isnan(chance) else chance,
-            "partial_no_channel_accuracy": shown["partial_interest_no_channel_accuracy"],
-            "train_no_channel_accuracy": train["no_channel_accuracy"],
-            "train_reward": train["reward"],
-            "test_reward": test.get("reward", math.nan),
-        }
+        own = self._examiners["train"].game.task.scores(rounds["train"])
+        return (
+            validation
+            | own
+            | {
+                "train_accuracy": train["accuracy"],
+                "train_success": train["success"],
+                # Generalisation counts only the listeners that care about every attribute.
+                "test_accuracy": test.get("full_interest_accuracy", math.nan),
+                "test_partial_accuracy": test.get("partial_interest_accuracy", math.nan),
+                "test_success": test.get("success", math.nan),
+                "no_channel_accuracy": shown["no_channel_accuracy"]
+                if math.isnan(chance)
+                else chance,
+                "partial_no_channel_accuracy": shown["partial_interest_no_channel_accuracy"],
+                "train_no_channel_accuracy": train["no_channel_accuracy"],
+                "train_reward": train["reward"],
+                "test_reward": test.get("reward", math.nan),
+            }
+        )
 
     def scramble_resistance(self, team: Team, played: list[dict[str, Rounds]]) -> list[float]:
         split = "test" if "test" in self._examiners else "train"

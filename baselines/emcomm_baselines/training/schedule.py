@@ -3,6 +3,7 @@
 import inspect
 import math
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any, Literal
 
 from emcomm_envs import Game
@@ -26,10 +27,19 @@ class ScheduleOptions(Part):
     keep_every: int | None = option(
         None, "Steps between the checkpoints and languages that are kept for good.", least=1
     )
-    resets: Literal["none", "simultaneous", "staggered"] = option(
-        "none", "Iterated learning: start listeners afresh, together or in turn. Runs every epoch."
+    resets: Literal["none", "simultaneous", "staggered", "generations"] = option(
+        "none", "Iterated learning: replace the listeners together or in turn, or everyone."
     )
     reset_every: int = option(200, "Epochs between two resets of the same listener.", least=1)
+    imitate: str | Path | None = option(None, "A corpus that the first agents learn, supervised.")
+    imitation_steps: int = option(1200, "Steps of a supervised phase.", least=0)
+    imitation_batch: int = option(1, "Messages in each of those steps.", least=1)
+    imitation_pairs: int = option(
+        100, "How many of the old speaker's messages a new one hears.", least=1
+    )
+    frozen_steps: int = option(
+        0, "Steps in which only a generation's new listeners learn.", least=0
+    )
 
 
 def validates(game: Game) -> bool:
@@ -69,9 +79,13 @@ class Schedule:
         if self._config.resets == "none" or step == 0:
             return []
         period, count = self._period, self._n_listeners
-        if self._config.resets == "simultaneous":
+        if self._config.resets != "staggered":
             return list(range(count)) if step % period == 0 else []
         return [i for i in range(count) if (step - (i + 1) * period // count) % period == 0]
+
+    def freezes_speakers(self, step: int) -> bool:
+        """Whether only listeners learn, once `step` steps are done."""
+        return step >= self._period and step % self._period < self._config.frozen_steps
 
     def idle_options(self) -> Iterator[tuple[str, str]]:
         config, ending = self._config, f"when the run ends at step {self.last_step:,}"
@@ -79,6 +93,19 @@ class Schedule:
             yield "reset_every", "without resets"
         elif not any(map(self.resets_after, range(min(self.last_step, self._period + 1)))):
             yield "resets", f"{ending}, before the first reset: lower reset_every"
+        if config.frozen_steps >= self._period and config.resets == "generations":
+            raise ValueError(f"frozen_steps must be below a generation's {self._period:,} steps")
+        for name in ("imitation_pairs", "frozen_steps") * (config.resets != "generations"):
+            yield name, "unless resets='generations'"
+        if config.resets != "generations" and config.imitate is None:
+            yield from (
+                (name, "without generations or imitate")
+                for name in ("imitation_steps", "imitation_batch")
+            )
+        for name in ("imitate", "imitation_pairs", "imitation_batch") * (
+            not config.imitation_steps
+        ):
+            yield name, "when imitation_steps is 0"
         if (config.keep_every or 0) > self.last_step:
             yield "keep_every", ending
 

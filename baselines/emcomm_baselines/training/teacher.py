@@ -11,8 +11,8 @@ from emcomm_baselines.config import TrainConfig
 from emcomm_baselines.policies import load_speaker
 from emcomm_baselines.runs import RunFolder
 from emcomm_baselines.training.team import Team
-from emcomm_envs import Corpus, Game
-from emcomm_envs.arrays import row_ids
+from emcomm_envs import Corpus, Game, checks
+from emcomm_envs.arrays import places_in, row_ids
 from emcomm_envs.metrics.inputs import PAD
 from emcomm_envs.worlds.splits import ListedSplit, sample_of, shared_rows
 
@@ -76,10 +76,38 @@ def _from_speaker(run: RunFolder, supplied: list[Any], game: Game, items: np.nda
     return torch.cat([speaker(view)[0][0] for view in views]).numpy()
 
 
-def _from_corpus(corpus: Corpus, game: Game, items: np.ndarray) -> np.ndarray:
+def examples(config: TrainConfig, game: Game) -> tuple[np.ndarray, np.ndarray]:
+    """The messages of the corpus to imitate, with their items' places. Test items are left out."""
+    if not isinstance(game.split, ListedSplit) or game.world.extra_columns:
+        raise ValueError("imitate needs a world that can be listed, with one item for each meaning")
+    path = Path(config.imitate)
+    corpus = _numbered(RunFolder(path).language() if path.is_dir() else Corpus.load(path), game)
+    messages, items = _messages_of(corpus, game), game.split.items.host
+    if not (kept := shared_rows(items, corpus.meanings)).any():
+        raise ValueError(f"{path} has no message for any of the training items")
+    return places_in(items, corpus.meanings[kept]), messages[kept]
+
+
+def _numbered(corpus: Corpus, game: Game) -> Corpus:
+    """With the world's numbers for values, where a user's file has the values themselves."""
+    values = getattr(game.world, "values", None)
+    if corpus.world is not None or values is None or corpus.attribute_names != list(values):
+        return corpus
+    numbers = {name: {str(x): i for i, x in enumerate(known)} for name, known in values.items()}
+    rows = [
+        [
+            numbers[name][checks.one_of(name, str(x), numbers[name])]
+            for name, x in zip(values, row, strict=True)
+        ]
+        for row in corpus.meanings.tolist()
+    ]
+    return Corpus(rows, corpus.said, attribute_names=corpus.attribute_names)
+
+
+def _messages_of(corpus: Corpus, game: Game) -> np.ndarray:
     names, channel, said = list(game.world.attributes), game.channel, corpus.said
     if corpus.attribute_names != names or corpus.meanings.dtype.kind not in "iu":
-        raise ValueError(f"the teacher needs the columns {names}, holding whole numbers")
+        raise ValueError(f"the corpus needs the columns {names}, holding whole numbers")
     symbols = said.symbols[np.unique(said.codes[said.codes != PAD])].tolist()
     allowed, longest = range(int(channel.eos), channel.vocab_size), said.lengths.max()
     shortest = 0 if channel.eos else channel.message_length
@@ -88,9 +116,15 @@ def _from_corpus(corpus: Corpus, game: Game, items: np.ndarray) -> np.ndarray:
         or not shortest <= said.lengths.min() <= longest <= channel.message_length
     ):
         raise ValueError(
-            f"the teacher's messages must have {shortest} to {channel.message_length} symbols from "
+            f"the corpus's messages must have {shortest} to {channel.message_length} symbols from "
             f"{allowed[0]} to {allowed[-1]}: set vocab_size, message_length and eos to suit"
         )
+    padded = [x + [0] * (channel.message_length - len(x)) for x in corpus.messages]
+    return np.array(padded, np.int64)
+
+
+def _from_corpus(corpus: Corpus, game: Game, items: np.ndarray) -> np.ndarray:
+    messages = _messages_of(corpus := _numbered(corpus, game), game)
     ids = row_ids(np.concatenate([corpus.meanings, items]))
     if len(np.unique(ids[: len(corpus)])) < len(corpus):
         raise ValueError("the teacher has several messages for one item")
@@ -101,8 +135,4 @@ def _from_corpus(corpus: Corpus, game: Game, items: np.ndarray) -> np.ndarray:
             f"the teacher has no message for {missing.sum():,} of the {game.split_name} items: "
             "give its run folder, whose speaker has one for each"
         )
-    padded = [
-        message + [0] * (channel.message_length - len(message))
-        for message in corpus.take(wanted).messages
-    ]
-    return np.array(padded, np.int64)
+    return messages[wanted]
