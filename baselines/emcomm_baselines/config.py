@@ -117,9 +117,8 @@ class TrainConfig(Settings):
     @property
     def ordinary_modules(self) -> bool:
         """Whether any part of an agent is a plain PyTorch module instead of our stacked layers."""
-        return self.encoder is not None or not {self.speaker_network, self.listener_network} <= {
-            *GATES
-        }
+        networks = {self.speaker_network, self.listener_network}
+        return self.encoder is not None or not networks <= {*GATES, "mlp"}
 
     def _world(self) -> World | str:
         if not isinstance(self.world, type):

@@ -73,7 +73,7 @@ class SpeakerPolicy(_Policy):
         """The message for one observation, or for a batch of them."""
         batch, parts = self._parts(observation)
         if self.design.action_sizes:
-            logits = self.network([*map(parts.get, self._context), self.network.encoder(parts)])
+            logits = self.network(self.network.encoder(parts), [*map(parts.get, self._context)])
             return _likeliest(logits, batch)
         return self.network(parts)[0].reshape(*batch, -1).numpy()
 
@@ -95,7 +95,7 @@ class ListenerPolicy(_Policy):
             return self.probabilities(observation).argmax(-1)
         batch, parts = self._parts(observation)
         return _likeliest(
-            self.network([parts["message"].flatten(2), *map(parts.get, self._context)]), batch
+            self.network(parts["message"].flatten(2), [*map(parts.get, self._context)]), batch
         )
 
 

@@ -60,6 +60,10 @@ def test_every_study_runs_for_a_few_steps(name, shared_runs, features_file, shap
         "grid": {"test_fraction": 0.02, "eval_items": 50, "informed_speaker": False},
     }.get(study.preset, {})
     changes |= {"reset_every": 1, "batch_size": 600} if name == "iterated-learning" else {}
+    if name == "generations":
+        conditions = {k: x and x | {"reset_every": 1} for k, x in study.small["conditions"].items()}
+        conditions["generations"] |= {"frozen_steps": 0, "imitation_steps": 2}
+        study, changes["batch_size"] = replace(study, small={"conditions": conditions}), 64
     result = run_study(study, "small", shared_runs, seeds=1, changes=changes, workers=1)
     assert not result.failures
     assert all(path.stat().st_size for path in result.files)

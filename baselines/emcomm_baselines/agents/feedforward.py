@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from emcomm_baselines.agents.architecture import Architecture
-from emcomm_baselines.agents.stacked import Linear, one_hot
+from emcomm_baselines.agents.stacked import Linear, normal, one_hot
 from emcomm_envs import EOS
 
 
@@ -40,17 +40,26 @@ class MessageReader(nn.Module):
 
 
 class Responder(nn.Module):
-    """An agent in a dialogue: from all that it has seen so far to logits for its next action."""
+    """An agent in a dialogue: from all that it has seen so far to logits for its next action.
+
+    What it was asked, or needs, gates its hidden units. Were it merely added, every question would
+    start out with the same reply, and asking would not pay.
+    """
 
     def __init__(self, copies: int, design: Architecture, role: str, encoder: Any = None) -> None:
         super().__init__()
         assert design.action_sizes is not None
         self.encoder, self._sizes = encoder, design.action_sizes[role]
-        n_in = sum(design.contexts[role].values())
-        n_in += encoder.size if encoder else design.message_length * design.vocab_size
+        n_context = sum(design.contexts[role].values())
+        n_in = encoder.size if encoder else design.message_length * design.vocab_size
         size = design.hidden_size if encoder else design.listener_hidden_size
-        self.layers = Perceptron(copies, n_in, size, design.n_layers, sum(self._sizes))
+        self.layers = Perceptron(copies, n_in + n_context, size, design.n_layers)
+        self.gate = Linear(copies, n_context, size, bias=False, fill=normal(1))
+        self.output = Linear(copies, size, sum(self._sizes))
 
-    def forward(self, parts: list[Tensor]) -> tuple[Tensor, ...]:
-        """From `[copy, round, entry]` parts to `[copy, round, value]` for each entry."""
-        return self.layers(torch.cat([x.float() for x in parts], -1)).float().split(self._sizes, -1)
+    def forward(self, content: Tensor, context: list[Tensor]) -> tuple[Tensor, ...]:
+        """From the target or the replies, and the task's own parts, each `[copy, round, entry]`,
+        to `[copy, round, value]` for each entry of the action."""
+        known = torch.cat(context, dim=-1).float()
+        hidden = self.layers(torch.cat([content.float(), known], dim=-1)) * self.gate(known)
+        return self.output(hidden).float().split(self._sizes, dim=-1)

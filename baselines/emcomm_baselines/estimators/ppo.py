@@ -101,7 +101,7 @@ class PPO(Estimator):
         return torch.cat([played.log_probs.sum(-1), listeners], dim=-1)
 
     def divergence(self, played: Played) -> Tensor:
-        """`[seed, round, agent]`: KL from the slow copy, summed over symbols or answers' entries."""
+        """`[seed, round, agent]`: KL from the slow copy, summed over symbols or entries."""
         assert self.slow is not None
         with torch.no_grad():
             slow = super().play(self.slow, played.batch, played)

@@ -25,6 +25,9 @@ class Reinforce(Estimator):
     entropy_weight: float | Callable[..., Any] = option(
         0.5, "γ, the bonus for the speaker's mean entropy for each symbol.", least=0
     )
+    question_entropy_weight: float | Callable[..., Any] = option(
+        0.5, "In a dialogue, the bonus for a listener's mean entropy for each question.", least=0
+    )
     cross_entropy_weight: float | Callable[..., Any] = option(
         0.4, "λ, the weight of the cross entropy in the rewards and the listeners' loss.", least=0
     )
@@ -107,7 +110,7 @@ class Reinforce(Estimator):
         loss = self.now("cross_entropy_weight", played) * cross_entropy
         chosen = played.answer_log_probs if self.listener_answers == "sampled" else None
         if played.asked is not None:
-            loss = loss - self.now("entropy_weight", played) * played.question_entropy
+            loss = loss - self.now("question_entropy_weight", played) * played.question_entropy
             chosen = played.question_log_probs + (0 if chosen is None else chosen)  # type: ignore[assignment]
         return loss if chosen is None else loss - self.listener_baseline(rewards) * chosen
 
@@ -146,6 +149,8 @@ class Reinforce(Estimator):
         if len(game.script) > 2:
             greedy = False  # questions are still sampled
             yield "appended_symbol", "in a dialogue"
+        else:
+            yield "question_entropy_weight", "outside a dialogue"
         if greedy:
             yield "listener_advantage", "on greedy listeners"
         for name in ("entropy_weight", "advantage") * taught:

@@ -16,7 +16,7 @@ from emcomm_envs import noise
 from emcomm_envs.settings import Settings
 
 Lessons = Callable[[Tensor], tuple[Batch, Tensor]]
-"""From random keys `[seed, round]` to a batch, and its messages `[seed, round, speaker, position]`."""
+"""From keys `[seed, round]` to a batch, and its messages `[seed, round, speaker, position]`."""
 
 
 def _keys(team: Team, step: int, count: int, stream: int) -> Tensor:

@@ -153,7 +153,7 @@ class Team(nn.Module):
         self, deal: Deal, targets: dict[str, Tensor], say: Choose, ask: Choose
     ) -> tuple[Round, Tensor, Tensor, Tensor]:
         """Play a dialogue up to its answers. With the round come the logits of the replies and of
-        the questions, each `[seed, round, agent, position, symbol]`, and the beliefs, as `hear`'s."""
+        the questions, each `[seed, round, agent, position, symbol]`, and the beliefs."""
         round, task, encoded = Round(self.game, deal), self.game.task, self.speaker.encoder(targets)
         replies: list[Tensor] = []
         questions: list[Tensor] = []
@@ -163,13 +163,15 @@ class Team(nn.Module):
         for turn in self.game.script:
             context = list(task.context(round, turn.role).values())
             if turn.role == "speaker":
-                reply = self.speaker([*context, encoded])
+                reply = self.speaker(encoded, context)
                 symbols = [say(logits, len(replies) + i) for i, logits in enumerate(reply)]
                 replies += reply
                 round.act(torch.stack(symbols, dim=-1)[:, :, None])
                 continue
             heard = self.game.channel.one_hot(nothing if round.heard is None else round.heard)
-            question, *answer = self.listeners([self.by_listener(x) for x in (heard, *context)])
+            question, *answer = self.listeners(
+                self.by_listener(heard), [*map(self.by_listener, context)]
+            )
             if turn is not self.game.script[-1]:
                 questions.append(question.unflatten(0, (-1, self.n_ears)).transpose(1, 2))
                 round.act(ask(questions[-1], len(questions) - 1)[..., None])
