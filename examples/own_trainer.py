@@ -65,8 +65,7 @@ def main(seed=0, steps=750, **options):
         optimiser.step()
 
         if step % 250 == 0:
-            scores = env.recorder.scores(window=2000)
-            print(f"step {step}: success {scores['success']:.2f}, TopSim {scores['topsim']:.2f}")
+            print(f"step {step}: {env.recorder.summary(window=2000)}")
 
     # Report greedy agents on items that they never saw, beside what guessing gives.
     listeners = [agents[name].greedy for name in env.game.listeners]

@@ -1,13 +1,17 @@
 """Stable-Baselines3: native vector envs, a features extractor and a callback."""
 
 import warnings
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Space
+from gymnasium.spaces import Dict, Space
+from stable_baselines3 import PPO
 from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecEnv
 
+from emcomm_envs import checks
 from emcomm_envs.envs.batched import BatchedGame
 from emcomm_envs.envs.layout import UniformLayout
 from emcomm_envs.envs.observations import Observation, Policy, unstack
@@ -17,7 +21,14 @@ from emcomm_envs.integrations.sb3_features import ItemFeatures
 from emcomm_envs.language.recorder import Recorder
 from emcomm_envs.metrics import UndefinedScoreWarning
 
-__all__ = ["AgentVecEnv", "ItemFeatures", "LanguageCallback", "SharedPolicyVecEnv", "as_policy"]
+__all__ = [
+    "AgentVecEnv",
+    "ItemFeatures",
+    "LanguageCallback",
+    "SharedPolicyVecEnv",
+    "as_policy",
+    "train_agents",
+]
 
 
 def as_policy(model: Any, deterministic: bool = True) -> Policy:
@@ -158,3 +169,44 @@ class LanguageCallback(BaseCallback):
             for name, value in scores.items():
                 if not np.isnan(value):
                     self.logger.record(f"language/{name}", value)
+
+
+def train_agents(
+    game: Mapping[str, Any],
+    updates: int = 500,
+    *,
+    n_envs: int = 1024,
+    seed: int = 0,
+    report: Callable[[str], None] | None = print,
+    **settings: Any,
+) -> dict[str, PPO]:
+    """Train a PPO model for each agent of `parallel_env(**game)`, and return them by name.
+
+    They take turns, each learning from one round of every copy beside the others as they then are.
+    `settings` go to `PPO`, in place of defaults that suit these games.
+    """
+    models: dict[str, PPO] = {}
+    partners: dict[str, Policy] = {}
+    rules = Game.create(**game)
+    names = [*rules.speakers, *rules.listeners]
+    for i, name in enumerate(names):
+        seat = AgentVecEnv(name, n_envs, partners, record=not i, **game)
+        n_steps = sum(name.startswith(turn.role) for turn in rules.script)
+        # A discount and a GAE λ of 1 carry the reward back to every turn.
+        usual: dict[str, Any] = {"policy": "MlpPolicy", "policy_kwargs": {"net_arch": [128]}}
+        usual |= {"n_steps": n_steps, "batch_size": n_steps * n_envs, "gamma": 1, "gae_lambda": 1}
+        usual |= {"n_epochs": 2, "learning_rate": 0.01, "ent_coef": 0.1, "device": "cpu"}
+        if isinstance(seat.observation_space, Dict):
+            features = {"features_extractor_class": ItemFeatures, "net_arch": []}
+            usual |= {"policy": "MultiInputPolicy", "policy_kwargs": features, "ent_coef": 0.02}
+        models[name] = PPO(env=seat, seed=seed * len(names) + i, **usual | settings)
+        models[name].set_logger(Logger(None, []))  # or each turn would make a folder for one
+        partners[name] = as_policy(models[name], deterministic=False)
+
+    first: Any = models[names[0]].env
+    for update in range(1, checks.whole_number("updates", updates) + 1):
+        for model in models.values():
+            model.learn(model.n_steps * n_envs, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
+        if report is not None and update % max(1, updates // 10) == 0:
+            report(f"update {update}: {first.recorder.summary(window=n_envs)}")
+    return models

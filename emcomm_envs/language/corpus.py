@@ -12,7 +12,7 @@ from emcomm_envs import checks
 from emcomm_envs.arrays import to_numpy
 from emcomm_envs.game.frequencies import zipf_weights
 from emcomm_envs.language.writing import write_corpus
-from emcomm_envs.metrics import bosdis, posdis
+from emcomm_envs.metrics import UndefinedScoreWarning, bosdis, posdis
 from emcomm_envs.metrics.distances import Circular, Distance
 from emcomm_envs.metrics.inputs import as_frequencies, as_meanings, as_messages, is_continuous
 from emcomm_envs.metrics.uncertainty import Estimate, sampled_topsim
@@ -176,6 +176,14 @@ class Corpus:
         meanings, distance = self.comparable_meanings(meaning_distance)
         limit = 20_000 if self.is_categorical and not self.circular else 5_000
         return sampled_topsim(meanings, self.said, distance, *how, max_items=limit, seed=seed)  # type: ignore[misc]
+
+    def shuffled_topsim(self) -> float:
+        """Of up to 300 items whose messages are dealt out at random: what chance gives."""
+        random = np.random.default_rng(0)
+        some = self.take(random.permutation(len(self))[:300])
+        dealt = some.said.take(random.permutation(len(some)))
+        with warnings.catch_warnings(action="ignore", category=UndefinedScoreWarning):
+            return Corpus(some.meanings, dealt, **self.details).topsim().value
 
     def scores(
         self,

@@ -2,6 +2,7 @@
 
 import re
 import time
+import warnings
 from collections.abc import Iterable
 from typing import Any
 
@@ -13,6 +14,7 @@ from emcomm_envs.game import Game, Round
 from emcomm_envs.game.dialogue import Dialogue
 from emcomm_envs.language.corpus import Corpus
 from emcomm_envs.language.rounds import Rounds, language_scores
+from emcomm_envs.metrics import UndefinedScoreWarning
 
 _PENDING_ROUNDS = 1024
 _DEFAULT_WINDOW = 100_000
@@ -140,8 +142,25 @@ class Recorder:
         if self.game.options.zipf and window is None:
             # Counting each item once would pit rare targets against common distractors.
             played = self.rounds(self.window)
-        language = language_scores(rounds.corpora(self.game)) | self.game.task.scores(rounds)
-        return played.success(self.game) | language | {"n_items": len(rounds.items)}
+        language = language_scores(corpora := rounds.corpora(self.game)) | self.game.task.scores(
+            rounds
+        )
+        figures, first = played.success(self.game), max(corpora, key=len)
+        beside = {
+            "success_by_chance": figures["no_channel_accuracy"],
+            "topsim_shuffled": first.shuffled_topsim(),
+        }
+        return figures | language | beside | {"n_items": len(rounds.items)}
+
+    def summary(self, window: int | None = None) -> str:
+        """The main scores in one line, each beside what chance gives."""
+        with warnings.catch_warnings(action="ignore", category=UndefinedScoreWarning):
+            scores = self.scores(window)
+        return (
+            f"reward {scores['reward']:.2f}, success {scores['success']:.2f} "
+            f"(chance {scores['success_by_chance']:.2g}), "
+            f"TopSim {scores['topsim']:.2f} (shuffled {scores['topsim_shuffled']:z.2f})"
+        )
 
     @staticmethod
     def merged(recorders: Iterable["Recorder"]) -> "Recorder":

@@ -1,0 +1,22 @@
+"""Stable-Baselines3 on the dialogue game: the listener must learn to ask for what it needs."""
+
+import emcomm_envs
+from emcomm_envs.integrations.sb3 import as_policy, train_agents
+
+GAME = {"task": "dialogue", "reward": "partial", "listener_vocab_size": 6, "vocab_size": 8}
+
+
+def main(game=GAME, updates=600, seed=0, report=print):
+    speaker, *listeners = map(
+        as_policy, train_agents(game, updates, seed=seed, report=report, n_envs=512).values()
+    )
+    env = emcomm_envs.parallel_env(**game)
+    return {
+        s: emcomm_envs.evaluate(env, speaker, listeners, s, max_items=1000)
+        for s in ("train", "test")
+    }
+
+
+if __name__ == "__main__":
+    for split, result in main().items():
+        print(split, result.scores())
