@@ -6,15 +6,8 @@ from ray.rllib.env.wrappers.pettingzoo_env import ParallelPettingZooEnv
 
 import emcomm_envs
 
-GAME = {
-    "n_attributes": 2,
-    "n_values": 3,
-    "test_fraction": 0.33,
-    "vocab_size": 6,
-    "message_length": 2,
-}
-GAME |= {"n_listeners": 2, "group_size": 2}
-ITERATIONS = 30
+GAME = {"n_attributes": 3, "n_values": 5, "vocab_size": 8, "message_length": 4, "reward": "partial"}
+ITERATIONS = 20
 
 
 class Env(ParallelPettingZooEnv):
@@ -22,18 +15,18 @@ class Env(ParallelPettingZooEnv):
         super().__init__(emcomm_envs.RecordMessages(emcomm_envs.parallel_env(**game)))
 
 
-def configure(game):
+def configure(game, seed=0):
     agents = emcomm_envs.parallel_env(**game).possible_agents
     return (
         PPOConfig()
         .environment(Env, env_config=game)
         .env_runners(num_env_runners=0)
         .multi_agent(policies=set(agents), policy_mapping_fn=lambda agent, *_, **__: agent)
-        .rl_module(model_config={"fcnet_hiddens": [64]})
+        .rl_module(model_config={"fcnet_hiddens": [128]})
         # A GAE λ of 1 carries the reward, which comes one step later, back to the speaker.
-        .training(lr=5e-3, lambda_=1.0, entropy_coeff=0.02, use_kl_loss=False, num_epochs=4)
-        .training(train_batch_size_per_learner=1000, minibatch_size=250)
-        .debugging(seed=0)
+        .training(lr=0.01, lambda_=1.0, entropy_coeff=0.05, use_kl_loss=False, num_epochs=3)
+        .training(train_batch_size_per_learner=1000, minibatch_size=1000)
+        .debugging(seed=seed)
     )
 
 

@@ -6,9 +6,10 @@ from emcomm_envs.integrations.sb3 import as_policy, train_agents
 GAME = {"task": "dialogue", "reward": "partial", "listener_vocab_size": 6, "vocab_size": 8}
 
 
-def main(game=GAME, updates=600, seed=0, report=print):
+def main(game=GAME, updates=400, seed=0, report=print, **settings):
     speaker, *listeners = map(
-        as_policy, train_agents(game, updates, seed=seed, report=report, n_envs=512).values()
+        as_policy,
+        train_agents(game, updates, seed=seed, report=report, n_envs=512, **settings).values(),
     )
     env = emcomm_envs.parallel_env(**game)
     return {

@@ -6,9 +6,10 @@ from emcomm_envs.integrations.sb3 import as_policy, train_agents
 GAME = {"world": "grid", "observation": "graph-edge", "vocab_size": 16, "eos": False}
 
 
-def main(game=GAME, updates=300, seed=0, report=print):
+def main(game=GAME, updates=150, seed=0, report=print, **settings):
     speaker, *listeners = map(
-        as_policy, train_agents(game, updates, seed=seed, report=report, n_envs=512).values()
+        as_policy,
+        train_agents(game, updates, seed=seed, report=report, n_envs=512, **settings).values(),
     )
     env = emcomm_envs.parallel_env(**game)
     return {

@@ -10,7 +10,7 @@ from emcomm_envs.integrations.sb3 import as_policy, train_agents
 GAME = {"n_values": 5, "n_listeners": 2, "group_size": 2, "reward": "partial"}
 
 
-def main(game=GAME, updates=600, seed=0, report=print):
+def main(game=GAME, updates=300, seed=0, report=print):
     speaker, *listeners = map(
         as_policy, train_agents(game, updates, seed=seed, report=report).values()
     )

@@ -1,4 +1,4 @@
-"""TorchRL: MAPPO on the native batched env, with separate weights for every agent."""
+"""TorchRL: MAPPO on the native batched env, on 625 items, with weights for each agent."""
 
 import torch
 from tensordict.nn import TensorDictModule, TensorDictSequential
@@ -9,14 +9,7 @@ from torchrl.objectives import ClipPPOLoss
 import emcomm_envs
 from emcomm_envs.integrations.torchrl import TorchRLEnv
 
-GAME = {
-    "n_attributes": 2,
-    "n_values": 4,
-    "test_fraction": 0.2,
-    "vocab_size": 6,
-    "message_length": 2,
-}
-GAME |= {"n_listeners": 2, "group_size": 2}
+GAME = {"n_values": 5, "n_listeners": 2, "group_size": 2, "reward": "partial"}
 TURN = {"speaker": 0, "listener": 1}
 
 
@@ -29,7 +22,7 @@ def build(env, group):
     actions = env.full_action_spec[group, "action"]
     n_agents, n_entries, n_values = *actions.shape[1:], int(actions.nvec.max())
     n_inputs = env.observation_spec[group, "observation"].shape[-1]
-    layers = {"centralized": False, "share_params": False, "depth": 1, "num_cells": 64}
+    layers = {"centralized": False, "share_params": False, "depth": 1, "num_cells": 128}
     network = nn.Sequential(
         MultiAgentMLP(n_inputs, n_entries * n_values, n_agents, **layers),
         nn.Unflatten(-1, (n_entries, n_values)),
@@ -51,7 +44,7 @@ def build(env, group):
     loss = ClipPPOLoss(
         actor,
         critic,
-        entropy_coeff=0.12,
+        entropy_coeff=0.1,
         normalize_advantage=True,
         normalize_advantage_exclude_dims=(-2,),
     )
@@ -60,10 +53,10 @@ def build(env, group):
     return network, actor, critic, loss
 
 
-def main(game=GAME, updates=200, verbose=1):
-    torch.manual_seed(0)
+def main(game=GAME, updates=300, seed=0, report=print):
+    torch.manual_seed(seed)
     env = TorchRLEnv(1024, record=True, return_state=True, **game)
-    env.set_seed(0)
+    env.set_seed(seed)
     networks, actors, critics, losses = zip(*(build(env, group) for group in TURN), strict=True)
     optimiser = torch.optim.Adam([p for loss in losses for p in loss.parameters()], 1e-2)
     for update in range(1, updates + 1):
@@ -74,17 +67,14 @@ def main(game=GAME, updates=200, verbose=1):
                 reward = rounds["next", group, "reward"][:, 1:].expand(-1, 2, -1, -1)
                 rounds[group, "value_target"] = reward
                 rounds[group, "advantage"] = reward - critic(rounds)[group, "value"]
-        for _ in range(3):
+        for _ in range(2):
             optimiser.zero_grad()
             for step, loss in zip(TURN.values(), losses, strict=True):
                 terms = loss(rounds[:, step])
                 (terms["loss_objective"] + terms["loss_critic"] + terms["loss_entropy"]).backward()
             optimiser.step()
-        if verbose and update % 25 == 0:
-            scores = env.recorder.scores(window=1024)
-            print(
-                f"update {update}: success {scores['success']:.2f}, TopSim {scores['topsim']:.2f}"
-            )
+        if report and update % 30 == 0:
+            report(f"update {update}: {env.recorder.summary(window=1024)}")
 
     def greedy(network, index, count):
         return lambda seen: network(torch.as_tensor(seen).expand(count, -1))[index].argmax(-1)

@@ -80,15 +80,14 @@ _VALUES: dict[str, dict[str, Any]] = {
         epochs=1000,
         eval_every=500,
     ),
-    "pictures": dict(
+    "pictures": _FEEDFORWARD
+    | dict(
         world="pictures",
         estimator="gumbel",
         straight_through=True,
-        cnn="one-to-many",
         hidden_size=128,
-        speaker_embedding=16,
         batch_size=64,
-        learning_rate=0.002,
+        learning_rate=0.005,
         epochs=100,
         eval_every=200,
     ),

@@ -15,6 +15,7 @@ class ActionReader:
 
     def __init__(self, agents: Sequence[str], sizes: Sequence[int], shape: tuple[int, ...]) -> None:
         self.agents = agents
+        self.sizes = tuple(sizes)
         self._sizes = np.array(sizes)
         self._unsigned_sizes = self._sizes.astype(_UINT64)[None]
         self._stacked_shape = (len(agents), *shape)

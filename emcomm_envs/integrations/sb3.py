@@ -17,7 +17,7 @@ from emcomm_envs.envs.layout import UniformLayout
 from emcomm_envs.envs.observations import Observation, Policy, unstack
 from emcomm_envs.envs.seat import Partners, Seat
 from emcomm_envs.game import Game
-from emcomm_envs.integrations.sb3_features import ItemFeatures
+from emcomm_envs.integrations.sb3_features import DialogueFeatures, ItemFeatures, start_by_fit
 from emcomm_envs.language.recorder import Recorder
 from emcomm_envs.metrics import UndefinedScoreWarning
 
@@ -173,7 +173,7 @@ class LanguageCallback(BaseCallback):
 
 def train_agents(
     game: Mapping[str, Any],
-    updates: int = 500,
+    updates: int = 300,
     *,
     n_envs: int = 1024,
     seed: int = 0,
@@ -197,9 +197,25 @@ def train_agents(
         usual |= {"n_steps": n_steps, "batch_size": n_steps * n_envs, "gamma": 1, "gae_lambda": 1}
         usual |= {"n_epochs": 2, "learning_rate": 0.01, "ent_coef": 0.1, "device": "cpu"}
         if isinstance(seat.observation_space, Dict):
-            features = {"features_extractor_class": ItemFeatures, "net_arch": []}
+            features = {
+                "features_extractor_class": ItemFeatures,
+                "net_arch": [],
+                "ortho_init": False,
+            }
             usual |= {"policy": "MultiInputPolicy", "policy_kwargs": features, "ent_coef": 0.02}
+        elif len(rules.script) > 2:
+            role = name.partition("_")[0]
+            start = (
+                1 + (role == "listener") * rules.channel.message_length * rules.channel.vocab_size
+            )
+            context = slice(start, start + sum(rules.task.context_sizes(role).values()))
+            gated = {
+                "features_extractor_class": DialogueFeatures,
+                "features_extractor_kwargs": {"context": context},
+            }
+            usual["policy_kwargs"] = gated | {"net_arch": [], "ortho_init": False}
         models[name] = PPO(env=seat, seed=seed * len(names) + i, **usual | settings)
+        start_by_fit(models[name].policy)
         models[name].set_logger(Logger(None, []))  # or each turn would make a folder for one
         partners[name] = as_policy(models[name], deterministic=False)
 

@@ -1,9 +1,9 @@
-"""A Stable-Baselines3 features extractor for graph and image observations."""
+"""Stable-Baselines3 features extractors for graphs, images and dialogues."""
 
 from typing import Any
 
 import torch
-from gymnasium.spaces import Dict
+from gymnasium.spaces import Box, Dict
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import Tensor, nn
 
@@ -109,3 +109,31 @@ class ItemFeatures(BaseFeaturesExtractor):
         pairs = zip(self.roles, self._by_role(observations), strict=True)
         numbers = [observations["agent"]] if "agent" in observations else []
         return torch.cat([*numbers, *(role(parts) for role, parts in pairs)], dim=1)
+
+
+class DialogueFeatures(BaseFeaturesExtractor):
+    """A tanh layer whose units are gated by the `context`: what an agent is asked, or needs.
+
+    Without the gate every question starts out with the same reply, and asking does not pay.
+    """
+
+    def __init__(self, observation_space: Box, context: slice, size: int = 200) -> None:
+        super().__init__(observation_space, size)
+        self._context, self.layer = context, nn.Linear(observation_space.shape[0], size)
+        self.gate = nn.Linear(context.stop - context.start, size, bias=False)
+        nn.init.normal_(self.gate.weight)
+
+    def forward(self, observations: Tensor) -> Tensor:
+        return self.layer(observations).tanh() * self.gate(observations[:, self._context])
+
+
+@torch.no_grad()
+def start_by_fit(policy: Any) -> None:
+    """A listener whose head reads `ItemFeatures` directly starts by picking what fits best.
+
+    From random weights, it would first have to learn which feature goes with which candidate.
+    """
+    features, head = policy.features_extractor, policy.action_net
+    hears = isinstance(features, ItemFeatures) and features.roles[0].message is not None
+    if hears and head.in_features == 1 + head.out_features == features.features_dim:
+        head.weight.copy_(torch.eye(head.in_features)[1:])

@@ -3,7 +3,7 @@
 from typing import Any
 
 import torch
-from gymnasium.spaces import Dict
+from gymnasium.spaces import Dict, Discrete
 from tensordict import TensorDict
 from torchrl.data import Bounded, Categorical, Composite, MultiCategorical, Unbounded
 from torchrl.envs import EnvBase
@@ -25,8 +25,11 @@ class TorchRLEnv(EnvBase):
         device: Any = "cpu",
         record: bool = False,
         return_state: bool = False,
+        per_entry: bool = False,
         **options: Any,
     ) -> None:
+        """With `per_entry`, each entry of an action has an agent of its own, with a `Categorical`
+        action that wraps around, and with the observation and the reward of its owner."""
         super().__init__(device=device, batch_size=torch.Size([n_envs]))
         # On a CPU, NumPy is quicker at these sizes and shares its memory with torch.
         self.rounds = BatchedGame(
@@ -38,13 +41,17 @@ class TorchRLEnv(EnvBase):
         self.game, self.recorder = self.rounds.game, self.rounds.recorder
         single, self._return_state = self.rounds.single, return_state
         self.group_map = {"speaker": single.speakers, "listener": single.listeners}
+        self._entries = (
+            {group: single.readers[group].sizes for group in self.group_map} if per_entry else {}
+        )
+        for group, sizes in self._entries.items():
+            self.group_map[group] = [
+                f"{x}/{i}" for x in self.group_map[group] for i in range(len(sizes))
+            ]
         self._shapes = {group: (n_envs, len(names)) for group, names in self.group_map.items()}
 
         def by_group(parts: Any, **shared: Any) -> Composite:
-            groups = {
-                g: Composite(parts(self.group_map[g][0], s), shape=s)
-                for g, s in self._shapes.items()
-            }
+            groups = {g: Composite(parts(f"{g}_0", s), shape=s) for g, s in self._shapes.items()}
             return Composite(groups | shared, shape=self.batch_size).to(self.device)
 
         def flags(shape: tuple[int, ...]) -> dict[str, Any]:
@@ -55,8 +62,11 @@ class TorchRLEnv(EnvBase):
             lambda agent, shape: {"observation": _spec(single.observation_space(agent), shape)},
             **state,
         )
+        spaces = single.action_spaces | {
+            f"{g}_0": Discrete(max(x)) for g, x in self._entries.items()
+        }
         self.full_action_spec = by_group(
-            lambda agent, shape: {"action": _action_spec(single.action_space(agent), shape)}
+            lambda agent, shape: {"action": _action_spec(spaces[agent], shape)}
         )
         self.full_reward_spec = by_group(lambda _, shape: {"reward": Unbounded((*shape, 1))})
         self.full_done_spec = by_group(lambda _, shape: flags(shape), **flags((n_envs,)))
@@ -74,7 +84,10 @@ class TorchRLEnv(EnvBase):
     def _step(self, tensordict: TensorDict) -> TensorDict:
         if self.rounds.role is None:
             raise RuntimeError(NO_ROUND)
-        self.rounds.act(tensordict[self.rounds.role, "action"])
+        actions = tensordict[self.rounds.role, "action"]
+        if (sizes := self._entries.get(self.rounds.role)) is not None:
+            actions = actions.unflatten(1, (-1, len(sizes))) % actions.new_tensor(sizes)
+        self.rounds.act(actions)
         rewards, first = self.rounds.rewards(), len(self.game.speakers)
         return self._situation({"speaker": rewards[:, :first], "listener": rewards[:, first:]})
 
@@ -90,7 +103,7 @@ class TorchRLEnv(EnvBase):
                 "observation": self._tensors(seen[group], shape, group == "speaker")
             }
             if rewards:
-                parts["reward"] = torch.as_tensor(rewards[group], dtype=torch.float32)[..., None]
+                parts["reward"] = self._tensors(rewards[group][..., None], shape, False)
             content[group] = TensorDict(parts, shape, self.device)
         if self._return_state:
             content["state"] = torch.as_tensor(rounds.state())
@@ -106,9 +119,9 @@ class TorchRLEnv(EnvBase):
             parts = {name: self._tensors(part, shape, add_axis) for name, part in seen.items()}
             return TensorDict(parts, shape, self.device)
         tensor = torch.as_tensor(seen)
-        if not add_axis:
-            return tensor
-        return tensor[:, None].expand(*shape, *tensor.shape[1:]).contiguous()
+        tensor = tensor[:, None] if add_axis else tensor
+        repeats = shape[1] // tensor.shape[1]
+        return tensor if repeats == 1 else tensor.repeat_interleave(repeats, dim=1)
 
 
 def _spec(space: Any, batch: tuple[int, ...]) -> Any:

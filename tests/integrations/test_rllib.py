@@ -15,12 +15,12 @@ pytestmark = [
 ray = pytest.importorskip("ray")
 
 
-def trained(game, iterations):
+def trained(game, iterations, seed=0):
     from ray.rllib.env.multi_agent_env_runner import MultiAgentEnvRunner
 
     from examples import rllib_ppo
 
-    config = rllib_ppo.configure(game)
+    config = rllib_ppo.configure(game, seed)
     runner = MultiAgentEnvRunner(config)
     spec = config.get_multi_rl_module_spec(spaces=runner.get_spaces(), inference_only=False)
     learner = config.learner_class(config=config, module_spec=spec)
