@@ -1,6 +1,7 @@
 """External trainers learn through the channel, and only through it."""
 
 import importlib
+import re
 
 import pytest
 
@@ -13,11 +14,12 @@ slow = pytest.mark.trainers
 @pytest.mark.parametrize(
     ("name", "changes", "budget"),
     [
-        ("sb3_shared_policy", {"n_values": 3}, {"steps": 120_000}),
+        ("sb3_policy_per_agent", {"n_attributes": 2}, {"updates": 40}),
         pytest.param("sb3_policy_per_agent", {}, {}, marks=slow),
         pytest.param("sb3_shared_policy", {}, {}, marks=slow),
+        pytest.param("sb3_dialogue", {}, {}, marks=slow),
         pytest.param("torchrl_mappo", {}, {}, marks=slow),
-        pytest.param("sb3_grid", {"observation": "graph-edge"}, {}, marks=slow),
+        pytest.param("sb3_grid", {}, {}, marks=slow),
         pytest.param("sb3_grid", {"observation": "image"}, {}, marks=slow),
     ],
     ids=str,
@@ -25,7 +27,7 @@ slow = pytest.mark.trainers
 def test_a_language_emerges_and_a_muted_channel_scores_chance(name, changes, budget):
     example = importlib.import_module(f"examples.{name}")
     heard, muted = (
-        example.main(example.GAME | changes | channel, **budget, verbose=0)
+        example.main(example.GAME | changes | channel, **budget, report=None)
         for channel in ({}, {"vocab_size": 1})
     )
     assert_learns_only_by_talking(f"{name} {changes}", heard, muted)
@@ -38,6 +40,22 @@ def test_a_gymnasium_listener_learns_the_scripted_language():
     )
 
 
-def test_the_torchrl_example_runs():
-    results = importlib.import_module("examples.torchrl_mappo").main(updates=2, verbose=0)
-    assert len(results["test"].corpus) == 3
+@pytest.mark.parametrize(
+    ("name", "budget", "n_rounds"),
+    [
+        ("torchrl_mappo", {"updates": 2}, 62),
+        ("sb3_shared_policy", {"steps": 1}, 12),
+        ("sb3_dialogue", {"updates": 2}, 13 * 6),
+        ("sb3_grid", {"updates": 1}, 1000),
+    ],
+)
+def test_the_other_examples_run(name, budget, n_rounds):
+    results = importlib.import_module(f"examples.{name}").main(**budget, report=None)
+    assert len(results["test"].corpus) == n_rounds
+
+
+def test_progress_shows_chance_beside_success(capsys):
+    importlib.import_module("examples.sb3_policy_per_agent").main(updates=1)
+    assert re.search(
+        r"success 0.00 \(chance 0.0018\), TopSim .* \(shuffled", capsys.readouterr().out
+    )

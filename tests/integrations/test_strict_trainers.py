@@ -7,22 +7,32 @@ from pettingzoo.utils import parallel_to_aec
 
 import emcomm_envs
 from emcomm_envs.wrappers import FlatObservations, RecordMessages, SymbolPerStep, UniformSpaces
+from tests.helpers import assert_learns_only_by_talking
 
 pytestmark = [pytest.mark.trainers, pytest.mark.filterwarnings("ignore")]
 
 
-def test_benchmarl_learns_with_copies_that_play_different_rounds():
+def test_benchmarl_learns_only_by_talking():
     pytest.importorskip("benchmarl")
-    from emcomm_envs.integrations.benchmarl import EmcommTask
-    from examples import benchmarl_ippo
+    from examples.benchmarl_ippo import GAME, main
 
-    task = EmcommTask(**benchmarl_ippo.GAME)
-    result = benchmarl_ippo.main(task)["train"]
-    print(
-        f"\nbenchmarl_ippo: train {result.success:.3f}, no channel {result.no_channel_accuracy:.3f}"
-    )
-    assert result.success > result.no_channel_accuracy + 0.25
-    first, second = (r.rounds(window=100).items for r in task.recorders if r.n_rounds > 100)
+    assert_learns_only_by_talking("benchmarl_ippo", main(), main(GAME | {"vocab_size": 1}, 50_000))
+
+
+def test_benchmarls_wrapped_copies_play_different_rounds(tmp_path):
+    pytest.importorskip("benchmarl")
+    from benchmarl.algorithms import IppoConfig
+    from benchmarl.experiment import Experiment, ExperimentConfig
+    from benchmarl.models import MlpConfig
+
+    from emcomm_envs.integrations.benchmarl import EmcommTask
+
+    config, task = ExperimentConfig.get_from_yaml(), EmcommTask(n_attributes=2, message_length=2)
+    config.max_n_frames = config.on_policy_collected_frames_per_batch = 400
+    config.on_policy_n_envs_per_worker, config.on_policy_n_minibatch_iters = 2, 1
+    config.evaluation, config.loggers, config.save_folder = False, [], str(tmp_path)
+    Experiment(task, IppoConfig.get_from_yaml(), MlpConfig.get_from_yaml(), 0, config).run()
+    first, second = (r.rounds(window=40).items for r in task.recorders if r.n_rounds > 40)
     assert (first != second).any()
 
 
