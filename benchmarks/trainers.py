@@ -67,7 +67,8 @@ def row(name: str) -> str:
     train, test, chance = figures.mean(axis=0)
     each = ", ".join(f"{x:.2f}" for x in figures[:, 1])
     ours = "" if name == "ppo" else f"{share_of_ours(profile):.0%}"
-    return f"| {name} | {train:.2f} | {test:.2f} ({each}) | {muted:.2f} | {chance:.3f} | {seconds:.0f} s | {ours} |"
+    scores = f"{train:.2f} | {test:.2f} ({each}) | {muted:.2f} | {chance:.3f}"
+    return f"| {name} | {scores} | {seconds:.0f} s | {ours} |"
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from emcomm_baselines.policies import load_listeners, load_speakers
 from emcomm_baselines.runs import RunFolder
 from emcomm_envs import Game, checks
 from emcomm_envs.contents import digest_of
-from emcomm_envs.envs.observations import Observer, copy_of
+from emcomm_envs.envs.observations import Observer, part_of
 from emcomm_envs.worlds.splits import MAX_SURVEYED
 
 _BLOCK_BYTES = 2**24
@@ -100,7 +100,7 @@ def _accuracies(
         for i, language in enumerate(languages):
             said = language[done : done + count, None]
             observer.write_message(seen, game.hear(deal._replace(sources=None), said))
-            answers = [listen(copy_of(seen, np.s_[:, j])) for j, listen in enumerate(listeners)]
+            answers = [listen(part_of(seen, np.s_[:, j])) for j, listen in enumerate(listeners)]
             stacked = np.stack(answers, axis=1).reshape(count, len(listeners), -1)
             right[i] += game.task.correct(stacked, deal.solutions).sum(axis=0)
         done += count

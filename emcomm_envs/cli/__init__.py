@@ -5,6 +5,7 @@ import io
 import sys
 import warnings
 from collections.abc import Mapping, Sequence
+from functools import cache
 
 from emcomm_envs import __version__, checks
 from emcomm_envs.own_code import explained
@@ -36,7 +37,8 @@ def main(
     try:
         checks.one_of("command", command, commands)
         with warnings.catch_warnings():
-            warnings.showwarning = lambda text, *_, **__: print(f"warning: {text}", file=sys.stderr)
+            once = cache(lambda text: print(f"warning: {text}", file=sys.stderr))
+            warnings.showwarning = lambda text, *_, **__: once(str(text))
             importlib.import_module(f"{commands[command]}.{command.replace('-', '_')}").run(rest)
     except _EXPECTED as error:
         print(explained(error) or f"error: {error}", file=sys.stderr)

@@ -116,9 +116,16 @@ def set_turn(observation: Observation, turn: float) -> None:
     (observation["turn"] if isinstance(observation, dict) else observation)[..., 0] = turn
 
 
-def copy_of(observation: Observation, index: Any = ...) -> Observation:
+def copy_of(observation: Observation) -> Observation:
     if isinstance(observation, dict):
-        return {name: copy_of(part, index) for name, part in observation.items()}
+        return {name: part.copy() for name, part in observation.items()}
+    return observation.copy()
+
+
+def part_of(observation: Observation, index: Any) -> Observation:
+    """A copy of some of it, from arrays or tensors."""
+    if isinstance(observation, dict):
+        return {name: part_of(part, index) for name, part in observation.items()}
     part = observation[index]
     return part.copy() if isinstance(part, np.ndarray) else part.clone()
 

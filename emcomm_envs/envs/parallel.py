@@ -57,6 +57,7 @@ class ParallelGameEnv(ParallelEnv):
         self.state_space = state_space(game)
         self.agents_of = {"speaker": self.speakers, "listener": self.listeners, None: []}
         self._nobody = dict.fromkeys(self.possible_agents, False)
+        self._names = frozenset(self.possible_agents)
         self._everybody = dict.fromkeys(self.possible_agents, True)
         self._no_rewards = dict.fromkeys(self.possible_agents, 0.0)
         plain = game.audience.weights is None and not game.channel.length_cost
@@ -117,7 +118,7 @@ class ParallelGameEnv(ParallelEnv):
             raise RuntimeError(NO_ROUND)
         if not hasattr(actions, "keys"):
             raise TypeError(f"actions must be a dict from agent to action, not {actions!r}")
-        if not actions.keys() <= self._nobody.keys():
+        if not self._names.issuperset(actions):
             for agent in actions:
                 checks.one_of("agent", agent, self.possible_agents)
         rewards = self._act(self._read(actions))
@@ -166,7 +167,7 @@ class ParallelGameEnv(ParallelEnv):
     def observations(self) -> dict[str, Observation]:
         """What every agent sees now, in arrays that the caller may keep or change."""
         speaker, listeners = self._sights()
-        seen, rows = {SPEAKER: speaker}, unstack(listeners)
+        seen, rows = {SPEAKER: speaker}, listeners if self.observer.flat else unstack(listeners)
         for name in self.speakers[1:]:
             seen[name] = copy_of(speaker)
         for i, name in enumerate(self.listeners):

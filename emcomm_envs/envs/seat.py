@@ -7,7 +7,7 @@ import numpy as np
 
 from emcomm_envs import checks
 from emcomm_envs.envs.batched import BatchedGame
-from emcomm_envs.envs.observations import Observation, Policy, copy_of, unstack
+from emcomm_envs.envs.observations import Observation, Policy, part_of, unstack
 from emcomm_envs.envs.scripted import ScriptedLanguage, scripted
 from emcomm_envs.game.round import NO_ROUND
 
@@ -74,7 +74,7 @@ class Seat:
         if (agent := agent or self.agent) in self._speakers:
             return self.rounds.speaker_observations()
         index = self._listeners[agent]
-        return copy_of(self.rounds.listener_observations(slice(index, index + 1)), np.s_[:, 0])
+        return part_of(self.rounds.listener_observations(slice(index, index + 1)), np.s_[:, 0])
 
     def act(self, actions: Any) -> np.ndarray:
         """The agent's rewards."""

@@ -9,7 +9,7 @@ import numpy as np
 from emcomm_envs.arrays import Array, arange, as_float, namespace
 from emcomm_envs.envs.actions import ActionReader
 from emcomm_envs.envs.layout import UniformLayout
-from emcomm_envs.envs.observations import Observation, copy_of
+from emcomm_envs.envs.observations import Observation, part_of
 from emcomm_envs.envs.parallel import ParallelGameEnv
 from emcomm_envs.game import Game, Round
 
@@ -27,6 +27,7 @@ class SharedRolesEnv(ParallelGameEnv):
         self.action_spaces = {x: copy.deepcopy(layout.action_space) for x in names}
         sizes = np.concatenate(layout.sizes).tolist()
         self.reader = ActionReader(names, sizes, (len(sizes),))
+        self._names = frozenset(names)
         self._nobody, self._everybody = (dict.fromkeys(names, x) for x in (False, True))
 
     def _seats_on_turn(self, round: Round) -> Array:
@@ -55,7 +56,7 @@ class SharedRolesEnv(ParallelGameEnv):
         """From every agent's actions `[copy, agent, entry]` to those of the seats on turn."""
         seats = np.asarray(self._seats_on_turn(round).tolist())[..., None]
         return self._of_the_role(
-            np.take_along_axis(actions, seats, axis=-2), round.turn and round.turn.role
+            np.take_along_axis(actions, seats, axis=-2), round.turn.role if round.turn else None
         )
 
     def _act(self, actions: np.ndarray) -> dict[str, float]:
@@ -93,7 +94,7 @@ class SharedRolesEnv(ParallelGameEnv):
             parts[f"listener_{name}"] = part * _like(listens, part)
         seen = xp.concat(list(parts.values()), axis=-1) if self._layout.flat else parts
         batch = (slice(None),) * (cast.ndim - 1)
-        return {name: copy_of(seen, (*batch, i)) for i, name in enumerate(self.possible_agents)}
+        return {name: part_of(seen, (*batch, i)) for i, name in enumerate(self.possible_agents)}
 
     def _named(self, seen: Observation) -> Any:
         return [("", seen)] if self._layout.flat else seen.items()

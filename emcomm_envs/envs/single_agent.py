@@ -10,7 +10,7 @@ from gymnasium.vector.utils import batch_space
 
 from emcomm_envs import checks
 from emcomm_envs.envs.batched import BatchedGame
-from emcomm_envs.envs.observations import Observation, copy_of, unstack
+from emcomm_envs.envs.observations import Observation, part_of, unstack
 from emcomm_envs.envs.parallel import SPEAKER
 from emcomm_envs.envs.rendering import RENDER_MODES, render
 from emcomm_envs.envs.seat import Partners, Seat
@@ -46,13 +46,13 @@ class SingleAgentEnv(gymnasium.Env):
         super().reset(seed=seed)
         if seed is not None:
             self._seat.rounds.seed(seed)
-        return copy_of(self._seat.begin(), 0), {}
+        return part_of(self._seat.begin(), 0), {}
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         reward = float(self._seat.act([action])[0])
         if self.render_mode == "human":
             self.render()
-        return copy_of(self._seat.observe(), 0), reward, self._seat.rounds.role is None, False, {}
+        return part_of(self._seat.observe(), 0), reward, self._seat.rounds.role is None, False, {}
 
     def render(self) -> Any:
         return render(self._seat.rounds.round.at(0), self.render_mode)

@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from emcomm_envs.envs.observations import Observation, Observer, unstack
 from emcomm_envs.game import Deal, Game
 
 BLOCK_BYTES = 2**19
+_as_deal = partial(tuple.__new__, Deal)  # `Deal._make`, without a call in Python for each round
 
 Dealt = tuple[Deal, Observation, Observation]
 """A deal, with what the speaker and the listeners see of it."""
@@ -37,7 +39,7 @@ def one_by_one(deals: Iterable[Deal], observer: Observer) -> Iterator[Dealt]:
     for deal in deals:
         columns = [[None] * len(deal.targets) if part is None else part for part in deal]
         yield from zip(
-            map(Deal._make, zip(*columns, strict=True)),
+            map(_as_deal, zip(*columns, strict=True)),
             unstack(observer.speaker(deal)),
             unstack(observer.listeners(deal)),
             strict=True,

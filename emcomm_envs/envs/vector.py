@@ -9,7 +9,7 @@ from gymnasium.spaces import Space
 from emcomm_envs import checks
 from emcomm_envs.arrays import Array, namespace
 from emcomm_envs.envs.batched import BatchedGame
-from emcomm_envs.envs.observations import Observation, copy_of
+from emcomm_envs.envs.observations import Observation, part_of
 from emcomm_envs.envs.shared_roles import SharedRolesEnv
 from emcomm_envs.game.round import NO_ROUND
 
@@ -77,7 +77,7 @@ class VectorGameEnv:
             return self._shared.by_agent(rounds.round, rounds.speaker_observations(), listeners)
         seen = {name: rounds.speaker_observations() for name in self.game.speakers}
         for i, name in enumerate(self.game.listeners):
-            seen[name] = copy_of(listeners, (slice(None), i))
+            seen[name] = part_of(listeners, (slice(None), i))
         return seen
 
     def state(self) -> Array:

@@ -25,7 +25,7 @@ _MOST_NEEDS, _MOST_SURVEYED_NEEDS = 10_000, 60
 
 
 class Ask(Turn):
-    role, entries = "listener", slice(1)
+    role = "listener"
 
     def play(self, round: Round, actions: Array) -> None:
         before = [] if round.asked is None else [round.asked]
@@ -46,7 +46,8 @@ class Reply(Turn):
 
 
 class Conclude(Answer):
-    entries = slice(1, None)
+    def play(self, round: Round, actions: Array) -> None:
+        super().play(round, actions[..., 1:])
 
 
 def _padded(symbols: Array, length: int, filler: int) -> Array:

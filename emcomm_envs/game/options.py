@@ -63,7 +63,7 @@ class GameOptions(Settings):
         given = {name: value for name, value in given.items() if value is not None}
         chosen = cls(given, world.defaults)
         checks.known_options(world.defaults, cls.built_in() | chosen.declared)
-        preferred = getattr(chosen.part("task"), "defaults", lambda _: {})(chosen)
+        preferred: dict[str, Any] = getattr(chosen.part("task"), "defaults", lambda _: {})(chosen)
         usual = {
             name: one.usual
             for name, one in chosen.declared.items()

@@ -31,9 +31,9 @@ class Deal(NamedTuple):
     """`[..., listener, position]`: uniform numbers, for a channel of the user's own."""
     shown: Array | None = None
     """`[..., item, attribute]`: what a speaker sees, where that is more than the target."""
-    needs: Array | None = None
+    needs: Array = None
     """`[..., listener, entry]`: the attributes that each must name, in a dialogue."""
-    cast: Array | None = None
+    cast: Array = None
     """`[..., seat]`: which of `n_agents` speaks, and then which sits in each listener's seat."""
 
     def at(self, index: Any) -> "Deal":
@@ -109,8 +109,6 @@ class Turn:
     """One line of a game's script: the role that acts, and what its actions do."""
 
     role: str
-    entries = slice(None)
-    """Which entries of the role's action count."""
 
     def play(self, round: Round, actions: Array) -> None:
         raise NotImplementedError
@@ -127,6 +125,5 @@ class Answer(Turn):
     role = "listener"
 
     def play(self, round: Round, actions: Array) -> None:
-        answers = actions[..., self.entries]
-        outcome = round.game.judge(round.deal, answers, round.said, round.heard, round.asked)
-        round.answers, round.correct, round.outcome = answers, outcome.correct, outcome
+        outcome = round.game.judge(round.deal, actions, round.said, round.heard, round.asked)
+        round.answers, round.correct, round.outcome = actions, outcome.correct, outcome

@@ -155,9 +155,11 @@ class Game:
             solutions, candidates = self.task.pose(keys, tickets, targets)
         groups = self.groups.draw(keys if group_keys is None else group_keys)
         sources = self.population.draw_sources(keys)
-        disturbances = self.channel.draw_noise(keys, self.audience.size)
+        shuffles, changes, draws = self.channel.draw_noise(keys, self.audience.size)
         cast = self.cast.draw(keys, variants) if self.cast else None
-        deal = Deal(targets, groups, solutions, candidates, sources, *disturbances, cast=cast)
+        deal = Deal(
+            targets, groups, solutions, candidates, sources, shuffles, changes, draws, cast=cast
+        )
         return self.task.elaborate(deal, keys, variants)
 
     def survey(

@@ -70,7 +70,8 @@ class Task(Part):
         right = answers == solutions
         if not self._all_scored:
             right |= ~self.scored.like(answers)
-        return right.all(-1)
+        # The ufunc itself, because for a single round its wrapper costs as much again.
+        return np.logical_and.reduce(right, -1) if type(right) is np.ndarray else right.all(-1)
 
     def share_right(self, answers: Array, solutions: Array) -> Array:
         """Of the entries that count. An answer that is `correct` is wholly right."""

@@ -91,7 +91,9 @@ class Recorder:
         named = dict(zip(Rounds._fields, columns, strict=True))
         kept_columns = {name: to_numpy(named[name]).astype(t) for name, t in self._dtypes.items()}
         # Judged here, where it costs one call for many rounds.
-        succeeded = self.game.groups.verdict(kept_columns["correct"], to_numpy(named["succeeded"]))
+        succeeded = kept_columns["correct"]
+        if self.game.groups.largest > 1:
+            succeeded = self.game.groups.verdict(succeeded, to_numpy(named["succeeded"]))
         self._fresh.append((times, Rounds(**kept_columns, succeeded=succeeded)))
         self._n_fresh += len(times)
         # Waiting for as many rounds as are kept makes compaction cost a constant for each round.
@@ -188,9 +190,19 @@ class Recorder:
 def _columns(round: Round) -> tuple[Array, ...]:
     """In the order of the fields of `Rounds`, with the groups in the place of their success."""
     deal, outcome = round.deal, round.outcome
-    judged = outcome.correct, outcome.rewarded, deal.groups
-    rarer = round.heard, deal.sources, round.asked, deal.needs, deal.cast
-    return deal.targets, round.said, round.answers, *judged, *rarer
+    return (
+        deal.targets,
+        round.said,
+        round.answers,
+        outcome.correct,
+        outcome.rewarded,
+        deal.groups,
+        round.heard,
+        deal.sources,
+        round.asked,
+        deal.needs,
+        deal.cast,
+    )
 
 
 def _joined(batches: list[_Timed]) -> _Timed:

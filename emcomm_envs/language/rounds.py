@@ -73,7 +73,7 @@ class Rounds(NamedTuple):
     def _of(self, game: Game, messages: np.ndarray) -> Corpus:
         if (meanings := game.task.meanings(self)) is None:
             return Corpus.of_game(game, self.items.astype(np.int64), messages)
-        details = {"vocab_size": game.channel.vocab_size, "split": game.split_name}
+        details: dict[str, Any] = {"vocab_size": game.channel.vocab_size, "split": game.split_name}
         return Corpus(meanings, messages, attribute_names=list(game.world.attributes), **details)
 
     def corpora(self, game: Game) -> list[Corpus]:

@@ -57,7 +57,8 @@ class ConceptWorld(World):
         pairs = np.transpose(np.triu_indices(len(literals), 1))
         pairs = pairs[noise.permutation(len(pairs), seed, noise.SPLIT)]
         formulas = [(_ALONE, x, x) for x in literals[::2]] + [(_AND, *pair) for pair in pairs]
-        most, found = max(10, _TABLE_CELLS // len(items)), {}
+        most = max(10, _TABLE_CELLS // len(items))
+        found: dict[bytes, Any] = {}
         for formula in formulas:
             inside = self.holds(np.array(formula), items)
             if 0 < inside.sum() < len(items):

@@ -86,3 +86,51 @@ TINY = preset(
     precision="float32",
 )
 """Solved in a second or two."""
+
+MLP = {"speaker_network": "mlp", "listener_network": "mlp"}
+FEW = {"task": "discriminate", "n_candidates": 3, "n_values": 4, "test_fraction": 0.2}
+LEARNERS = {
+    "dialogue": preset("dialogue", n_values=2, hidden_size=32, batch_size=128, erasure=0.01),
+    "dialogue, ppo": preset(
+        "dialogue",
+        estimator="ppo",
+        n_values=2,
+        hidden_size=32,
+        batch_size=128,
+        speaker_memory=True,
+        reward="partial",
+        entropy_weight=0.1,
+        listener_entropy_weight=0.1,
+    ),
+    "concepts": preset(
+        "concepts",
+        n_attributes=2,
+        n_values=2,
+        n_examples=3,
+        hidden_size=32,
+        batch_size=64,
+        learning_rate=0.01,
+    ),
+    "context": replace(TINY, **FEW, speaker_context=True),
+    "both roles": replace(TINY, n_agents=3, erasure=0.01),
+    "both roles, soft": replace(TINY, **FEW, n_agents=3, self_play=True, estimator="gumbel"),
+    "ppo": replace(
+        TINY,
+        **MLP,
+        estimator="ppo",
+        reward="partial",
+        kl_weight=0.01,
+        entropy_weight=0.2,
+        listener_entropy_weight=0.1,
+    ),
+    "mlp, soft": replace(TINY, **MLP, estimator="gumbel", eos=True),
+    "generations": replace(
+        TINY,
+        resets="generations",
+        reset_every=120,
+        imitation_steps=30,
+        imitation_batch=16,
+        frozen_steps=5,
+    ),
+}
+"""Each learns something in 230 steps."""

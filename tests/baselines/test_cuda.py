@@ -7,7 +7,7 @@ import torch
 import emcomm_envs
 from emcomm_baselines import load_listeners, load_speaker, preset, train, train_seeds
 from emcomm_baselines.training.learner import Learner
-from tests.baselines.cases import CASES, MODULE_CASES, NOISE, TINY
+from tests.baselines.cases import CASES, LEARNERS, MODULE_CASES, NOISE, TINY
 from tests.baselines.resuming import broken_and_whole
 from tests.oracle import assert_same_gradients
 
@@ -117,3 +117,15 @@ def test_running_out_of_memory_names_the_option(tmp_path):
     config = on_cuda(preset("attributes"), batch_size=2**22, hidden_size=16384, out=tmp_path)
     with pytest.raises(MemoryError, match="lower batch_size"):
         train(replace(config, listener_hidden_size=8))
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+def test_every_game_and_estimator_trains_as_on_a_cpu(name):
+    config = LEARNERS[name]
+    learners = [
+        Learner(x, x.game(), [0, 1]) for x in (replace(config, device="cpu"), on_cuda(config))
+    ]
+    for learner in learners:
+        learner.step()
+    on_host, on_device = (learner.figures["loss"].cpu() for learner in learners)
+    torch.testing.assert_close(on_device, on_host, atol=0.02, rtol=0.02)

@@ -10,7 +10,7 @@ from gymnasium.utils.env_checker import check_env, data_equivalence
 import emcomm_envs
 from emcomm_envs import Game, Round, evaluate
 from emcomm_envs.arrays import row_ids
-from emcomm_envs.envs.observations import copy_of
+from emcomm_envs.envs.observations import part_of
 from emcomm_envs.envs.scripted import scripted
 from emcomm_envs.integrations.sb3 import AgentVecEnv
 from emcomm_envs.wrappers import SymbolPerStep
@@ -85,7 +85,7 @@ def test_the_parallel_aec_and_vector_envs_play_the_same_rounds(name):
         for batched in played:
             for ours, theirs in zip(steps, batched, strict=True):
                 for agent in agents:
-                    seen, expected = copy_of(theirs[0][agent], i), ours[0][agent]
+                    seen, expected = part_of(theirs[0][agent], i), ours[0][agent]
                     parts = expected.items() if isinstance(seen, dict) else [(..., expected)]
                     assert all(np.array_equal(seen[key], part) for key, part in parts)
             assert [float(x[i]) for x in batched[-1][1].values()] == pytest.approx(

@@ -2,17 +2,22 @@
 
 import argparse
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 import emcomm_baselines
-from emcomm_baselines import PRESETS, RunFolder, TrainConfig, preset
 from emcomm_baselines.cli import flags
+from emcomm_baselines.cli.watching import Watcher, duration, in_words
+from emcomm_baselines.supplied import stored_name
 from emcomm_envs import checks
+from emcomm_envs.arrays import row_ids
 from emcomm_envs.cli.display import print_table, progress_bar, shown
+from emcomm_envs.options import PLACEHOLDER
 
-_LIVE = {"train": "train_accuracy", "test": "test_accuracy", "topsim": "topsim"}
+if TYPE_CHECKING:
+    from emcomm_baselines import TrainConfig
+
 _ABOUT = (
     "Train a speaker and listeners. The same command resumes a run. Lists are JSON, and a class or "
     "function of your own is FILE.py:NAME. The options shown are those of the chosen parts."
@@ -21,11 +26,13 @@ _ABOUT = (
 
 def run(arguments: list[str]) -> None:
     if not arguments or arguments[0].startswith("-"):
-        usage = f"usage: emcomm train {{{','.join(PRESETS)}}} [--help] [options]"
+        usage = f"usage: emcomm train {{{','.join(emcomm_baselines.PRESETS)}}} [--help] [options]"
         if arguments[:1] not in (["-h"], ["--help"]):
             raise ValueError(f"name a preset first\n{usage}")
         print(usage)
         return
+    if not {"-h", "--help"} & set(arguments):
+        _say(f"Training {arguments[0]}. Loading PyTorch...")
     config, n_seeds = _read(arguments[0], flags.normalised(arguments[1:]))
     if n_seeds is None:
         _train_one(config)
@@ -33,9 +40,9 @@ def run(arguments: list[str]) -> None:
         _train_many(config, range(config.seed, config.seed + n_seeds))
 
 
-def _read(name: str, words: list[str]) -> tuple[TrainConfig, int | None]:
+def _read(name: str, words: list[str]) -> tuple["TrainConfig", int | None]:
     """The flags that choose parts come first, because the parts bring the other flags."""
-    built_in = TrainConfig.built_in()
+    preset, built_in = emcomm_baselines.preset, emcomm_baselines.TrainConfig.built_in()
     choosers = {key: one for key, one in built_in.items() if one.parts is not None}
     first = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     flags.add_flags(first, choosers, {})
@@ -58,48 +65,60 @@ def _read(name: str, words: list[str]) -> tuple[TrainConfig, int | None]:
     return preset(name, **parts, **flags.parsed(given, built_in | start.declared)), found.seeds
 
 
-def _note(row: dict[str, Any]) -> str:
-    return "  ".join(f"{label} {shown(row[key])}" for label, key in _LIVE.items() if key in row)
+def _watched(train: Any, config: "TrainConfig", *seeds: range) -> Any:
+    from emcomm_baselines.devices import resolve_device
 
-
-def _shown_training(train: Any, *arguments: Any) -> Any:
-    notes: dict[int, str] = {}
-
-    def remember(seed: int, row: dict[str, Any]) -> None:
-        notes[0] = f"seed {seed}: " * (len(arguments) > 1) + _note(row)
-
+    game, folder = config.game(), config.seeds_folder if seeds else config.folder
+    estimator, task = (
+        str(stored_name(x)).removeprefix(PLACEHOLDER) for x in (config.estimator, game.options.task)
+    )
+    which = f"seeds {seeds[0].start} to {seeds[0].stop - 1}" if seeds else f"seed {config.seed}"
+    device = resolve_device(config.device)
+    _say(f"{game.objects.name} world, task {task}, {estimator}, {which}, on {device}")
+    _say(f"Saving in {folder}")
     with progress_bar() as update:
-        return train(
-            *arguments, lambda step, last, _: update(step, last, notes.get(0, "")), [remember]
-        )
+        watcher = Watcher(update, several=bool(seeds))
+        return train(config, *seeds, watcher, [watcher.evaluated])
 
 
-def _train_one(config: TrainConfig) -> None:
+def _say(text: str) -> None:
+    print(shown(text), file=sys.stderr, flush=True)
+
+
+def _train_one(config: "TrainConfig") -> None:
     try:
-        result = _shown_training(emcomm_baselines.train, config)
+        result = _watched(emcomm_baselines.train, config)
     except emcomm_baselines.DivergedError as error:
         sys.exit(f"error: {error}")
-    print_table(("score", "value"), [x for x in result.items() if "version" not in x[0]])
-    world, language = config.game().world, RunFolder(config.folder).language()
-    # Neighbouring items first, where any structure shows.
-    rows = np.unique([*range(4), *np.linspace(0, len(language) - 1, 5).astype(int)])
-    sample = language.take(rows[rows < len(language)])
+    verdict = "Converged" if result["converged"] else "Stopped without converging"
+    print(f"{verdict} after {result['steps']:,} steps and {duration(result['seconds'])}.\n")
+    print_table(("", "value", "by guessing"), in_words(result))
     print()
-    print_table(
-        ("item", "message"),
-        zip(
-            map(world.describe, sample.meanings),
-            (" ".join(map(str, m)) for m in sample.messages),
-            strict=True,
-        ),
-    )
-    print(f"\nSaved in {config.folder}")
+    run = emcomm_baselines.RunFolder(config.folder)
+    if rounds := run.some_rounds()[:8]:
+        print_table(list(rounds[0]), (list(row.values()) for row in rounds))
+    else:
+        language = run.language()
+        # Neighbouring items first, where any structure shows.
+        firsts = np.unique(row_ids(language.meanings), return_index=True)[1]
+        rows = np.unique([*range(4), *np.linspace(0, len(firsts) - 1, 5).astype(int)])
+        sample, world = language.take(firsts[rows[rows < len(firsts)]]), config.game().world
+        messages = (" ".join(map(str, message)) for message in sample.messages)
+        print_table(
+            ("item", "message"), zip(map(world.describe, sample.meanings), messages, strict=True)
+        )
+    print(f"\nSaved in {config.folder}. Every figure is in its result.json.")
 
 
-def _train_many(config: TrainConfig, seeds: range) -> None:
-    results = _shown_training(emcomm_baselines.train_seeds, config, seeds)
-    names = ("seed", *_LIVE.values(), "steps", "converged", "diverged")
-    print_table(names, ([result[name] for name in names] for result in results))
+def _train_many(config: "TrainConfig", seeds: range) -> None:
+    results = _watched(emcomm_baselines.train_seeds, config, seeds)
+    names = ["seed", "train_accuracy", "test_accuracy", "no_channel_accuracy", "topsim", "steps"]
+    names = [
+        x
+        for x in (*names, "converged", "diverged")
+        if any(one.get(x) is not None for one in results)
+    ]
+    print_table(names, ([result.get(name) for name in names] for result in results))
     print(f"\nSaved in {config.seeds_folder}")
     if any(result["diverged"] for result in results):
         sys.exit("error: some seeds diverged. Try a lower learning_rate")

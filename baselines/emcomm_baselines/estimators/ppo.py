@@ -47,7 +47,8 @@ class PPO(Estimator):
             )
             for i in range(len(team.seeds) * count):
                 initialise(critic, i, weight_seed(team.seeds[i // count], 1 + i % count, step=-1))
-        self._team, self._first = [team], None  # in a list, so that it is not saved twice
+        self._team = [team]  # in a list, so that it is not saved twice
+        self._first: Played | None = None
         self.slow = None
         if self.kl_weight:
             self.slow = copy.deepcopy(team, {id(team.game): team.game}).requires_grad_(False)

@@ -169,9 +169,8 @@ class Reinforce(Estimator):
         information = (
             self._values["cross_entropy_weight"] * (1 / game.task.scored.host.sum(-1)).mean()
         )
-        entropy = self._values["entropy_weight"] / (
-            game.channel.message_length + self.appended_symbol
-        )
+        bonus: Any = self.entropy_weight
+        entropy = bonus / (game.channel.message_length + self.appended_symbol)
         if entropy >= information - 1e-9 and game.options.reward == "success":
             warnings.warn(
                 f"a nat of entropy earns the speaker {entropy:.3f} and a nat of information "

@@ -1,10 +1,16 @@
 """Jobs: the runs that one process trains together, and what they will roughly cost."""
 
+import math
 import time
+import timeit
+import warnings
 from collections.abc import Sequence
+
+import torch
 
 from emcomm_baselines.config import TrainConfig
 from emcomm_baselines.runs import RunFolder
+from emcomm_baselines.training.learner import Learner
 from emcomm_baselines.training.loop import Callback, train_planned
 from emcomm_baselines.training.schedule import Schedule
 from emcomm_envs.own_code import explained
@@ -13,6 +19,7 @@ Job = list[TrainConfig]
 
 _SMALL_ACTIVATIONS = 2**14
 _MOST_ACTIVATIONS = 2**28
+_LONGEST_TIMED_STEP, _WORTH_TIMING = 1.0, 30.0
 
 
 def unfinished_jobs(runs: list[TrainConfig], on_cuda: bool) -> list[Job]:
@@ -32,13 +39,41 @@ def unfinished_jobs(runs: list[TrainConfig], on_cuda: bool) -> list[Job]:
     return jobs
 
 
-def most_seconds(job: Job, on_cuda: bool) -> float:
-    """On one core or one GPU, if no run stops early. Good to a factor of about three."""
+def most_seconds(jobs: list[Job], on_cuda: bool, measure: bool) -> float:
+    """On one core or one GPU, if no run stops early.
+
+    With `measure`, the longest of the jobs whose steps are short is timed, and sets the scale.
+    """
+    costs = [_steps_and_seconds(job, on_cuda) for job in jobs]
+    total = sum(steps * seconds for steps, seconds in costs)
+    short = [i for i, (_, seconds) in enumerate(costs) if 0 < seconds < _LONGEST_TIMED_STEP]
+    if on_cuda or not (measure and short and total > _WORTH_TIMING):
+        return total
+    longest = max(short, key=lambda i: math.prod(costs[i]))
+    try:
+        return total * _timed_step(jobs[longest]) / costs[longest][1]
+    except Exception:  # it fails again when it trains, and says why then
+        return total
+
+
+def _timed_step(job: Job) -> float:
+    config, threads = job[0].changed(compile=False), torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            learner = Learner(config, config.game(), [run.seed for run in job])
+            return min(timeit.repeat(learner.step, number=1, repeat=4, timer=time.process_time))
+    finally:
+        torch.set_num_threads(threads)
+
+
+def _steps_and_seconds(job: Job, on_cuda: bool) -> tuple[int, float]:
+    """The seconds are for one step, from a count of its arithmetic."""
     config = job[0]
     try:
         game = config.game()
     except (ValueError, TypeError, OSError):
-        return 0  # it fails at once, and says why then
+        return 0, 0  # it fails at once, and says why then
     length, listeners = game.channel.message_length, game.audience.size
     listener_size = config.listener_hidden_size or config.hidden_size
     recurrent = length * (
@@ -48,7 +83,7 @@ def most_seconds(job: Job, on_cuda: bool) -> float:
     values = sum(part.low.size for part in game.view.parts.values())
     work = len(job) * config.batch_size * (40 * recurrent + 2000 * items * values)
     per_step = 1e-3 + work / 2e14 if on_cuda else 2e-3 + work / 1.5e11
-    return Schedule(config, game).last_step * per_step
+    return Schedule(config, game).last_step, per_step
 
 
 def run_job(job: Job, callbacks: Sequence[Callback] = ()) -> str | None:

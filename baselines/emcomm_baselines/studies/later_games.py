@@ -4,6 +4,7 @@ Their settings were fixed before any of their seeds was run.
 """
 
 import math
+from typing import Any
 
 from emcomm_baselines.runs import RunFolder
 from emcomm_baselines.studies.study import Study
@@ -18,7 +19,7 @@ def entropy_for_a_concept(run: RunFolder) -> float:
     return message_entropy(language.said) - float(mutual_information(concepts, language.said)[0])
 
 
-_VOCABULARIES = {
+_VOCABULARIES: dict[str, tuple[dict[str, Any], float]] = {
     "64 and 64 symbols": (
         {"listener_vocab_size": 64, "vocab_size": 64, "speaker_memory": True},
         0.256,
@@ -26,14 +27,14 @@ _VOCABULARIES = {
     "3 and 12 symbols": ({"vocab_size": 12, "speaker_memory": True}, 0.385),
     "3 and 4 symbols, no memory": ({}, 0.744),
 }
-_CONCEPT_GAMES = {
+_CONCEPT_GAMES: dict[str, tuple[dict[str, Any], float, float]] = {
     "reference": ({"same_objects": True, "n_examples": 1}, 0.04, 7.3),
     "set reference": ({"same_objects": True}, 0.59, 3.9),
     "concept": ({}, 0.66, 2.4),
 }
 
 
-def _generations(count: int, steps: int, frozen: int) -> dict[str, object]:
+def _generations(count: int, steps: int, frozen: int) -> dict[str, Any]:
     """An epoch is one step."""
     replaced = {"reset_every": steps}
     return {
@@ -85,7 +86,7 @@ STUDIES = [
     Study(
         name="generations",
         description="Ren et al.: speakers that first imitate the last generation raise TopSim.",
-        **_generations(80, 3000, 200),  # type: ignore[arg-type]
+        **_generations(80, 3000, 200),
         measures=("topsim", "test_accuracy", "train_accuracy"),
         curves=("topsim",),
         first_seed=100,

@@ -74,7 +74,7 @@ def run_study(
     checks.whole_number("workers", workers)
 
     pending = unfinished_jobs(runs, on_cuda)
-    cost = timedelta(seconds=round(sum(most_seconds(job, on_cuda) for job in pending)))
+    cost = timedelta(seconds=round(most_seconds(pending, on_cuda, measure=slurm is None)))
     n_left = sum(map(len, pending))
     say(
         f"{study.name}, {scale} scale: {len(plan)} conditions × {count} seeds. {n_left} runs are "

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 import torch
@@ -105,11 +106,11 @@ class Examiner:
             self.game.groups.verdict(outcome.correct, deal.groups),
         )
         rarer = None if self.game.hears_alike else heard, deal.sources, asked, deal.needs, deal.cast
-        columns = [x if x is None else x.cpu().numpy() for x in (said, answers, *judged, *rarer)]
-        return [
-            Rounds(self.items, *(x if x is None else x[i] for x in columns))
-            for i in range(len(said))
+        columns: list[Any] = [
+            x if x is None else x.cpu().numpy() for x in (said, answers, *judged, *rarer)
         ]
+        each: list[Any] = [[x if x is None else x[i] for x in columns] for i in range(len(said))]
+        return [Rounds(self.items, *row) for row in each]
 
     def scramble_resistance(self, team: Team, played: list[Rounds]) -> list[float]:
         """For each seed, over all of its listeners, with no other noise."""

@@ -24,7 +24,9 @@ from emcomm_envs.language.rounds import Rounds, language_scores
 from emcomm_envs.worlds.splits import MAX_SURVEYED
 
 Progress = Callable[[int, int, dict[str, Any]], None]
-"""Told each step and the last step, with the first seed's row if that step made one, else `{}`."""
+"""Told each step and the last step, with the first seed's row if that step made one, else `{}`.
+
+If it has a method `glimpse`, that is told the step's loss and the like about once a second."""
 Callback = Callable[[int, dict[str, Any]], None]
 """Told a seed and its row of `metrics.jsonl`, once for each evaluation of each seed."""
 
@@ -97,6 +99,7 @@ class _Trainer:
         self, config: TrainConfig, progress: Progress | None, callbacks: Sequence[Callback]
     ) -> None:
         self.config, self.progress, self.callbacks = config, progress, callbacks
+        self._glimpse = getattr(progress, "glimpse", None)
         self.game = config.game()
         self.device = resolve_device(config.device)
         self.schedule = Schedule(config, self.game)
@@ -114,6 +117,7 @@ class _Trainer:
     def advance(self, runs: list[Run]) -> None:
         """Train runs that are at the same step, until all end or it pays to drop some."""
         clock = saved_at = time.monotonic()
+        glimpsed_at = clock - 1
         learner = Learner(self.config, self.game, [run.config.seed for run in runs], runs[0].step)
         for i, run in enumerate(runs):
             if run.step:
@@ -140,6 +144,9 @@ class _Trainer:
             if keeps:
                 self._keep(learner, live)
             row = self._review(learner, live, log=True) if review else {}
+            if self._glimpse is not None and now - glimpsed_at >= 1:  # reading stalls a GPU
+                self._glimpse({name: x.mean().item() for name, x in learner.figures.items()})
+                glimpsed_at = now
             if self.progress is not None:
                 self.progress(learner.steps, self.schedule.last_step, row)
             if due:
