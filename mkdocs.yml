@@ -28,7 +28,9 @@ nav:
   - First steps: tutorial.md
   - Coming from EGG: egg.md
   - Your own ideas: own-ideas.md
+  - Glossary: glossary.md
   - Games:
+      - Gallery: gallery.md
       - The rules: games.md
       - Populations, audiences, channels: options.md
       - Attributes: attributes.md
@@ -36,6 +38,10 @@ nav:
       - Scenes and 3dshapes: pixels.md
       - Features: features.md
       - Table: table.md
+      - Pictures: pictures.md
+      - Dialogue: dialogue.md
+      - Context and concepts: concepts.md
+      - Both roles, and generations: roles.md
       - Your own world: own-world.md
   - Training:
       - External trainers: trainers.md
@@ -47,7 +53,11 @@ nav:
       - Recording and evaluating: recording.md
       - Metrics: metrics.md
       - Your own files: files.md
-  - Results: results.md
+  - Results:
+      - Overview: results.md
+      - One-to-many: results/one-to-many.md
+      - Multi-entity: results/multi-entity.md
+      - Dialogue, concepts, generations, length: results/later-games.md
   - Speed: speed.md
   - All options: all-options.md
   - API: api.md

@@ -23,6 +23,8 @@ Policies = Policy | Sequence[Policy] | Mapping[str, Policy]
 
 @dataclass(frozen=True)
 class Evaluation:
+    """How some policies did on a split, and the language that they spoke."""
+
     success: float
     """How often a listener's group is right, by the listeners' weights."""
     accuracy: float

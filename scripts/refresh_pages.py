@@ -62,12 +62,16 @@ def played(world: Any, **options: Any) -> Image.Image:
     with TemporaryDirectory() as folder:
         env = _env(folder, world, **options)
         env.reset(seed=0)
-        for i, speaker in enumerate(env.speakers):
-            env.action_space(speaker).seed(i)
-        env.step({speaker: env.action_space(speaker).sample() for speaker in env.speakers})
+        for i, agent in enumerate(env.possible_agents):
+            env.action_space(agent).seed(i)
+        for _ in env.game.script[:-1]:
+            env.step({agent: env.action_space(agent).sample() for agent in env.on_turn})
         sizes = env.game.task.answer_sizes
         right = np.broadcast_to(env.deal.solutions, (len(env.listeners), len(sizes)))
-        env.step({name: (right[i] + (i == 1)) % sizes for i, name in enumerate(env.listeners)})
+        question = [0] * (len(env.game.script) > 2)
+        env.step(
+            {x: [*question, *(right[i] + (i == 1)) % sizes] for i, x in enumerate(env.listeners)}
+        )
         return Image.fromarray(env.render())
 
 
@@ -102,6 +106,8 @@ if __name__ == "__main__":
         "features": played("features", n_listeners=2),
         "table": played("table", interests="partial"),
         "clocks": played(clocks, task="discriminate", n_candidates=8),
+        "dialogue": played("attributes", task="dialogue", n_listeners=2, message_length=4),
+        "concepts": played("scenes", task="concepts", n_examples=4, n_listeners=2),
         "shapes": shapes(),
         "scenes": scenes(),
     }

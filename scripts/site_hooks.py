@@ -22,4 +22,4 @@ def on_files(files: Any, config: Any) -> None:
 
 
 def on_page_markdown(markdown: str, **_: Any) -> str:
-    return re.sub(r"\]\(\.\./(examples/\w+)\.py\)", r"](\1.md)", markdown)
+    return re.sub(r"\]\(\.\./((?:\.\./)?examples/\w+)\.py\)", r"](\1.md)", markdown)

@@ -14,7 +14,11 @@ from emcomm_baselines.cli import main, train
 from emcomm_baselines.studies import Study
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    *sorted(ROOT.glob("docs/*.md")),
+    *sorted(ROOT.glob("docs/results/*.md")),
+]
 
 pytestmark = pytest.mark.filterwarnings("ignore::emcomm_envs.metrics.UndefinedScoreWarning")
 
@@ -86,6 +90,13 @@ def test_the_training_example_plays_as_reported(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = runpy.run_path(str(ROOT / "examples/train_and_load.py"))
     assert names["played"].accuracy == names["result"]["train_accuracy"] > 0.8
+
+
+def test_the_coloured_digits_make_a_pictures_world(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(str(ROOT / "examples/coloured_digits.py"))
+    world = emcomm_envs.Game.create("pictures", data="coloured.csv").world
+    assert (world.attributes, world.split("all").size) == ({"digit": 10, "colour": 4}, 1797)
 
 
 def test_the_digits_example_writes_a_folder_for_each_class(tmp_path, monkeypatch):

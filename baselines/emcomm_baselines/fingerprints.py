@@ -18,7 +18,7 @@ from emcomm_envs.own_code import is_library
 from emcomm_envs.worlds.splits import sample_of
 
 _SAMPLE_BYTES = 2**26
-_DEEPEST = 100
+_DEEPEST, _HEAP_TYPE = 100, 1 << 9
 _SKIPPED = ("_abc_impl", "own_defaults", "_is_protocol")
 
 
@@ -61,6 +61,13 @@ class _Walk:
             return False
         return module != "__main__" and is_library(getattr(sys.modules[module], "__file__", None))
 
+    def _installed(self, value: Any) -> bool:
+        """A class that was made at run time may name a library as its module."""
+        outermost = value.__qualname__.partition(".")[0]
+        claims = self._foreign(value.__module__)
+        builtin = isinstance(value, type) and not value.__flags__ & _HEAP_TYPE
+        return builtin or (claims and hasattr(sys.modules[value.__module__], outermost))
+
     def pieces(self, value: Any, depth: int = 0) -> Iterator[Any]:
         if value is None or isinstance(value, str | bytes | int | float | complex | range):
             yield value
@@ -90,7 +97,7 @@ class _Walk:
             return sorted(map(code_fingerprint, value))
         if isinstance(value, ModuleType):
             return [value.__name__]
-        if isinstance(value, type | FunctionType) and self._foreign(value.__module__):
+        if isinstance(value, type | FunctionType) and self._installed(value):
             return [value.__qualname__, *_closed_over(value)]
         if isinstance(value, type):
             members = sorted(vars(value).items())

@@ -24,6 +24,8 @@ Plan = dict[str, list[TrainConfig]]
 
 @dataclass(frozen=True, kw_only=True)
 class Study:
+    """Conditions to train with several seeds each, and what to compare them by."""
+
     name: str
     conditions: Mapping[str, Options]
     """By label, what each changes. `taught_by` names the condition whose speaker it learns from."""
