@@ -8,6 +8,8 @@ from typing import Any, ClassVar, Self
 from emcomm_envs import checks
 from emcomm_envs.options import Option, Part, options_of
 
+_RESERVED = {"given", "inherited", "declared", "split", "record", "render_mode", "version", "seeds"}
+
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)
 class Settings:
@@ -46,7 +48,7 @@ class Settings:
         """The options of each root, and of the part that each option chooses, under its name."""
         owners: dict[Any, dict[str, Option]] = {root: root.declared for root in self.roots}
         taken = {name for root in self.roots for name in root.declared} | set(dir(type(self)))
-        taken |= {"given", "inherited", "declared", "split", "record", "render_mode"}
+        taken |= _RESERVED
         ours = {name for name, (one, _) in _built_in(self.roots).items() if not one.parameter}
         for name, declared in _choosers(self.roots):
             owned: dict[str, Option] = {}

@@ -123,7 +123,8 @@ class RunFolder(RunFiles):
         kept.path.mkdir(parents=True, exist_ok=True)
         languages = list(self.path.glob("language*.csv*"))
         for file in (self.config_file, self.checkpoint_file, self.result_file, *languages):
-            shutil.copy2(file, kept.path)
+            if file.exists():
+                shutil.copy2(file, kept.path)
         for file in (self.result_file, *languages):
             file.unlink()
 

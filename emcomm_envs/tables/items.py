@@ -72,7 +72,9 @@ def picture_column(source: Any, sheet: str | None) -> str:
     """The name of the one column that holds picture files."""
     table = without_blanks(as_table(source, Layout(None, "--images", sheet, header=True)), "items")
     found = [
-        x for x, cells in table.items() if str(cells.iloc[-1]).strip().lower().endswith(_PICTURES)
+        x
+        for x, cells in table.items()
+        if np.mean([str(cell).strip().lower().endswith(_PICTURES) for cell in cells]) > 0.5
     ]
     if len(found) != 1:
         raise ValueError(f"name the column of picture files with --images: one of {list(table)}")

@@ -1,7 +1,7 @@
 """A labelled data set: a table with a row for each picture, and many pictures for each meaning."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,10 +14,21 @@ from emcomm_envs.worlds.features import FeatureView
 from emcomm_envs.worlds.holding_out import HeldOut, HoldOut, SplitSeed, TestFraction
 from emcomm_envs.worlds.splits import ListedSplit, Split, members
 from emcomm_envs.worlds.stored_images import StoredImages, stacked_pictures
-from emcomm_envs.worlds.table import checked_side, fitted_picture, numbered
+from emcomm_envs.worlds.table import (
+    READING,
+    Case,
+    Images,
+    ImageSize,
+    Meanings,
+    Sheet,
+    Strict,
+    Text,
+    checked_side,
+    fitted_picture,
+    numbered,
+)
 from emcomm_envs.worlds.views import OneHotView, View
 
-_READING = ("data", "meanings", "images", "case", "text", "sheet")
 File = str | os.PathLike[str] | None
 
 
@@ -57,26 +68,20 @@ class PicturesWorld(World):
     def __init__(
         self,
         data: Annotated[File, "The world's file."] = None,
-        images: Annotated[str | None, "The column of picture files."] = None,
-        meanings: Annotated[
-            Sequence[str] | None, "The columns of attributes (default: all)."
-        ] = None,
+        images: Images = None,
+        meanings: Meanings = None,
         features: Annotated[File, "A file from `emcomm embed`, to see in place of pixels."] = None,
         different_pictures: Annotated[
             bool, "Listeners choose among other pictures than the speaker's."
         ] = False,
-        image_size: Annotated[int | None, "The side that pictures are fitted into."] = None,
-        case: Annotated[
-            str | None, "keep or ignore: whether letter case tells cells apart."
-        ] = None,
-        text: Annotated[Sequence[str], "Columns of categories that look like numbers."] = (),
-        sheet: Annotated[str | None, "The sheet of an .xlsx table."] = None,
+        image_size: ImageSize = None,
+        case: Case = None,
+        text: Text = (),
+        sheet: Sheet = None,
         test_fraction: TestFraction = None,
         split_seed: SplitSeed = 0,
         hold_out: HeldOut = None,
-        strict: Annotated[
-            bool, "Stop at columns and cells that look like bookkeeping or damage."
-        ] = True,
+        strict: Strict = True,
     ) -> None:
         if data is None:
             raise ValueError("pass data=, a table with a row for each picture")
@@ -84,7 +89,7 @@ class PicturesWorld(World):
             raise checks.NoEffect("image_size", "beside features")
         self._holding = holding = HoldOut(test_fraction, split_seed, hold_out, 0.1)
         given = os.path.abspath(data), meanings, images, case, text, sheet
-        reading = checks.plain(dict(zip(_READING, given, strict=True)))
+        reading = checks.plain(dict(zip(READING, given, strict=True)))
         self.different_pictures = checks.flag("different_pictures", different_pictures)
         self.options = (
             reading
@@ -177,7 +182,7 @@ class OtherPictures:
 def _read(options: Mapping[str, Any], strict: bool) -> tuple[dict[str, np.ndarray], dict[int, str]]:
     from emcomm_envs.tables.items import picture_column, read_items
 
-    data, meanings, images, case, text, sheet = map(options.get, _READING)
+    data, meanings, images, case, text, sheet = map(options.get, READING)
     return read_items(
         data, meanings, images or picture_column(data, sheet), case, text or (), sheet, strict
     )

@@ -16,7 +16,16 @@ from emcomm_envs.worlds.holding_out import HeldOut, SplitSeed, TestFraction
 from emcomm_envs.worlds.listed import ListedWorld
 
 _MOST_VALUES = 10_000
-_READING = ("data", "meanings", "images", "case", "text", "sheet")
+READING = ("data", "meanings", "images", "case", "text", "sheet")
+
+
+Meanings = Annotated[Sequence[str] | None, "The columns of attributes (default: all)."]
+Images = Annotated[str | None, "The column of picture files."]
+ImageSize = Annotated[int | None, "The side that pictures are fitted into."]
+Case = Annotated[str | None, "keep or ignore: whether letter case tells cells apart."]
+Text = Annotated[Sequence[str], "Columns of categories that look like numbers."]
+Sheet = Annotated[str | None, "The sheet of an .xlsx table."]
+Strict = Annotated[bool, "Stop at columns and cells that look like bookkeeping or damage."]
 
 
 class TableWorld(ListedWorld):
@@ -32,25 +41,19 @@ class TableWorld(ListedWorld):
     def __init__(
         self,
         data: Annotated[str | os.PathLike[str] | Any, "The world's file."] = None,
-        meanings: Annotated[
-            Sequence[str] | None, "The columns of attributes (default: all)."
-        ] = None,
-        images: Annotated[str | None, "The column of picture files."] = None,
-        image_size: Annotated[int | None, "The side that pictures are fitted into."] = None,
-        case: Annotated[
-            str | None, "keep or ignore: whether letter case tells cells apart."
-        ] = None,
-        text: Annotated[Sequence[str], "Columns of categories that look like numbers."] = (),
-        sheet: Annotated[str | None, "The sheet of an .xlsx table."] = None,
+        meanings: Meanings = None,
+        images: Images = None,
+        image_size: ImageSize = None,
+        case: Case = None,
+        text: Text = (),
+        sheet: Sheet = None,
         test_fraction: TestFraction = None,
         split_seed: SplitSeed = 0,
         hold_out: HeldOut = None,
         checksum: Annotated[
             str | None, "Refuse data that has changed since it had this checksum."
         ] = None,
-        strict: Annotated[
-            bool, "Stop at columns and cells that look like bookkeeping or damage."
-        ] = True,
+        strict: Strict = True,
     ) -> None:
         from emcomm_envs.tables.items import read_items
 
@@ -90,7 +93,7 @@ class TableWorld(ListedWorld):
 
         files = super().files(options)
         if options.get("images") and files and files["data"][0].is_file():
-            data, meanings, images, case, text, sheet = map(options.get, _READING)
+            data, meanings, images, case, text, sheet = map(options.get, READING)
             names = read_items(data, meanings, images, case, text or (), sheet, False)[1]
             files["data"] += [files["data"][0].parent / name for name in names.values()]
         return files

@@ -261,3 +261,10 @@ def test_p_is_adjusted_for_the_comparisons_that_were_made():
     np.testing.assert_allclose(
         adjusted(p, "fdr")[[0, 2, 3]], stats.false_discovery_control(p[[0, 2, 3]])
     )
+
+
+def test_a_result_whose_checkpoint_was_deleted_is_not_lost():
+    first = train(replace(SHORT, out="run"))
+    Path("run/checkpoint.safetensors").unlink()
+    assert trained(replace(SHORT, max_steps=8, out="run")) == [4, 8]
+    assert RunFolder("run").kept()[6].result() == first

@@ -36,10 +36,12 @@ class Run:
             return
         folder.remove_leftovers()
         if not folder.checkpoint_file.exists():
+            if (ended := folder.result()) is not None:
+                folder.reopen(ended["steps"])
             self._take_over_a_shorter_run()
         if folder.checkpoint_file.exists():
             self._pick_up()
-        folder.result_file.unlink(missing_ok=True)  # of a run that diverged with no checkpoint
+        folder.result_file.unlink(missing_ok=True)  # of a run that diverged
         folder.write_config(config)
         # A longer run would not have evaluated where a shorter one ended.
         logged = (row for row in folder.metrics() if row["step"] <= self.step)
