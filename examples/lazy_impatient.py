@@ -26,20 +26,16 @@ def length_of_the_commonest(run):
     return language.said.lengths[language.frequencies.argsort()[-5:]].mean()
 
 
-GAME = {"n_attributes": 1, "n_values": 30, "test_fraction": 0, "zipf": 1}
-MESSAGES = {"vocab_size": 20, "message_length": 10, "eos": True}
-AGENTS = {"speaker_network": "lstm", "listener_network": "lstm", "hidden_size": 64}
+GAME = {"n_attributes": 1, "n_values": 20, "test_fraction": 0, "zipf": 1}
+MESSAGES = {"vocab_size": 20, "message_length": 6, "eos": True}
+AGENTS = {"speaker_network": "mlp", "listener_network": "mlp", "hidden_size": 48}
 LOSS = {"success_weight": 0, "cross_entropy_weight": 1, "listener_answers": "greedy"}
-TRAINING = {"batch_size": 256, "learning_rate": 0.003, "entropy_weight": 1, "epochs": 3000}
+TRAINING = {"batch_size": 128, "learning_rate": 0.01, "entropy_weight": 0.5, "epochs": 3000}
+TRAINING |= {"baseline": "batch", "precision": "float32", "stop_accuracy": None}
 
 study = Study(
     name="lazy-impatient",
-    options=GAME
-    | MESSAGES
-    | AGENTS
-    | LOSS
-    | TRAINING
-    | {"precision": "float32", "stop_accuracy": None},
+    options=GAME | MESSAGES | AGENTS | LOSS | TRAINING,
     conditions={
         "neither": {},
         "lazy": {"length_cost": lazy},
@@ -52,7 +48,7 @@ study = Study(
         length_of_the_commonest,
         "train_accuracy",
     ],
-    first_seed=100,
+    first_seed=200,
 )
 
 if __name__ == "__main__":
