@@ -36,7 +36,8 @@ def example(name: str) -> Trained:
         if name == "rllib_ppo":  # driven by hand, so that Ray never starts
             by_hand = importlib.import_module("tests.integrations.test_rllib")
             module = importlib.import_module("examples.rllib_ppo")
-            played = by_hand.trained(module.GAME | changes, module.ITERATIONS, seed)
+            iterations = module.ITERATIONS // (5 if changes else 1)  # profiled, it is very slow
+            played = by_hand.trained(module.GAME | changes, iterations, seed)
         else:
             module = importlib.import_module(f"examples.{name}")
             quiet = {} if name == "benchmarl_ippo" else {"report": None}
