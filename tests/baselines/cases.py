@@ -112,7 +112,7 @@ LEARNERS = {
         learning_rate=0.01,
     ),
     "context": replace(TINY, **FEW, speaker_context=True),
-    "both roles": replace(TINY, n_agents=3, erasure=0.01),
+    "both roles": replace(TINY, n_agents=3, erasure=0.01, advantage="standardised"),
     "both roles, soft": replace(TINY, **FEW, n_agents=3, self_play=True, estimator="gumbel"),
     "ppo": replace(
         TINY,

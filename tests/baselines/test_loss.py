@@ -49,6 +49,7 @@ def test_no_preset_pays_more_for_noise_than_for_information(
         "features": {"data": features_file, "n_candidates": 10},
         "shapes3d": {"data": shapes3d_file, "observation": "vector"},
         "table": {"data": table_file, "meanings": ["colour", "length"]},
+        "pictures": {"data": table_file},
     }
     config = preset(name, **SMALL, device="cpu", **files.get(name, {}))
     Learner(config, config.game(), [0])

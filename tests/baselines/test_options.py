@@ -15,7 +15,7 @@ from emcomm_baselines.studies import Study
 from emcomm_baselines.training.learner import Learner
 from emcomm_baselines.training.schedule import Schedule
 from emcomm_envs.checks import NoEffect
-from tests.baselines.cases import CASES, GRID, SMALL, TINY
+from tests.baselines.cases import CASES, GRID, LEARNERS, SMALL, TINY
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -44,11 +44,21 @@ OTHER_VALUES = {
     "max_grad_norm": 1e-9,
     "class_fraction": 0.3,
     "validation_fraction": 0.3,
-    "n_values": 4,
+    "n_values": 6,
     "vocab_size": 7,
 }
 TESTED_ELSEWHERE = {
-    *(*EXECUTION, "precision", "channel", "encoder", "teacher", "start_from", "seed"),
+    *(
+        *EXECUTION,
+        "precision",
+        "channel",
+        "encoder",
+        "teacher",
+        "start_from",
+        "seed",
+        "imitate",
+        "features",
+    ),
     *("data", "labels", "shapes", "meanings", "images", "image_size", "case", "text", "sheet"),
     *("epochs", "max_steps", "stop_accuracy", "eval_every", "eval_items", "keep_every"),
 }
@@ -74,13 +84,20 @@ def behaviour(config):
     return weights, [schedule.resets_after(x * schedule.steps_per_epoch) for x in range(500)]
 
 
-@pytest.mark.parametrize("case", ["reinforce", "greedy", "gumbel", "graphs", "features"])
+@pytest.mark.parametrize(
+    "case",
+    ["reinforce", "greedy", "gumbel", "graphs", "features", "ppo", "dialogue", "concepts", "roles"],
+)
 def test_every_option_changes_the_run_or_is_refused(case, features_file):
     tiny = replace(TINY, n_values=5, batch_size=256, hidden_size=8)
     config = {
         "reinforce": tiny,
         "greedy": replace(tiny, group_size=1, listener_answers="greedy", resets="staggered"),
         "gumbel": replace(tiny, estimator="gumbel", listener_network="transformer"),
+        "ppo": replace(LEARNERS["ppo"], n_values=5, learning_rate=0.3),
+        "dialogue": preset("dialogue", hidden_size=8),
+        "concepts": preset("concepts", hidden_size=8, batch_size=8, n_attributes=2),
+        "roles": replace(tiny, n_agents=3, n_values=3),
         "graphs": preset("grid", **GRID, test_fraction=0.5),
         "features": preset(
             "features", **SMALL, data=features_file, n_candidates=3, item_embedding=4

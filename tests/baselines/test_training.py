@@ -184,12 +184,19 @@ def test_the_papers_reset_schedules():
 
 
 def test_generalisation_is_null_without_a_full_interest_listener(tmp_path, capsys):
-    flags = "--interests [[0],[1,2]] --n-values 3 --max-steps 2 --eos --out".split()
+    flags = "--interests [[0],[1,2]] --n-values 3 --max-steps 2 --eos --device cpu --out".split()
     assert main(["train", "quick", *flags, str(tmp_path)]) == 0
     result = json.loads((tmp_path / "result.json").read_text())
     assert result["test_accuracy"] is None
     assert 0 <= result["test_partial_accuracy"] <= 1
-    assert "topsim" in capsys.readouterr().out
+    out, err = capsys.readouterr()
+    assert [word in out for word in ("TopSim", "partial interests", "held-out", "n/a")] == [
+        1,
+        1,
+        0,
+        0,
+    ]
+    assert all(word in err for word in ("on cpu", f"Saving in {tmp_path}", "1/2 loss"))
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,8 @@ from typing import Any
 _IN_WORDS = {
     "train_accuracy": ("Right on training items", "train_no_channel_accuracy"),
     "test_accuracy": ("Right on held-out items", "no_channel_accuracy"),
-    "test_partial_accuracy": ("The same, with partial interests", "partial_no_channel_accuracy"),
-    "noiseless_test_accuracy": ("The same, on a clean channel", ""),
+    "test_partial_accuracy": ("Held out, with partial interests", "partial_no_channel_accuracy"),
+    "noiseless_test_accuracy": ("Held out, on a clean channel", ""),
     "validation_accuracy": ("Right on validation items", ""),
     "test_success": ("Whole group right, held out", ""),
     "test_reward": ("Reward, held out", ""),

@@ -128,6 +128,8 @@ class PPO(Estimator):
             raise ValueError("kl_weight would hold a newcomer to the agent that it replaced")
         if not config.kl_weight:
             yield "slow_rate", "when kl_weight is 0"
+        if game.groups.largest == game.audience.size:
+            yield "listener_weights", "on PPO where all listeners share one reward"
         if config.passes == 1:
             yield "clip_range", "when passes is 1"
         if config.teacher is not None:
