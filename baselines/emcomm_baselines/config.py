@@ -244,10 +244,14 @@ class TrainConfig(Settings):
     def stored(self) -> dict[str, Any]:
         """Every option in play but `out`, as JSON values."""
         values = self.values
-        if "world" in self.own_parts:
-            preferred = getattr(self._world(), "defaults", {}).items()
-            unset = values.keys() - self.given.keys() - self.inherited.keys()
-            values |= {k: v for k, v in preferred if k in unset and values[k] is not None}
+        # Where the world or the task has a default of its own, that is the value that counts.
+        preferred = dict(
+            getattr(self._world(), "defaults", {}) if "world" in self.own_parts else {}
+        )
+        task = self.declared["task"].part("task", self.task or preferred.get("task"))
+        preferred |= task.defaults(self) if isinstance(task, type) else {}
+        unset = values.keys() - self.given.keys() - self.inherited.keys()
+        values |= {k: v for k, v in preferred.items() if k in unset and values[k] is not None}
         named = {name: supplied.stored_name(x) for name, x in values.items() if name != "out"}
         return json.loads(to_json(named))
 

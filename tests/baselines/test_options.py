@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 import emcomm_envs
-from emcomm_baselines import TrainConfig, preset
+from emcomm_baselines import RunFolder, TrainConfig, preset
 from emcomm_baselines.config import EXECUTION
 from emcomm_baselines.studies import Study
 from emcomm_baselines.training.learner import Learner
@@ -205,3 +205,10 @@ def test_optimisers_and_clipping_equal_torchs_for_each_agent(name, kind, options
         ours.step((grads,), 0.1)
         theirs.step()
     torch.testing.assert_close(stacked.data, torch.stack(plain).data)
+
+
+def test_a_tasks_own_default_is_stored_and_tells_runs_apart(tmp_path):
+    config = preset("quick", task="concepts", n_values=2)
+    RunFolder(tmp_path).write_config(config)
+    assert RunFolder(tmp_path).config().game().options.reward == "partial"
+    assert replace(config, reward="success").folder != config.folder
