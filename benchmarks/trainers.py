@@ -36,7 +36,7 @@ def example(name: str) -> Trained:
         if name == "rllib_ppo":  # driven by hand, so that Ray never starts
             by_hand = importlib.import_module("tests.integrations.test_rllib")
             module = importlib.import_module("examples.rllib_ppo")
-            iterations = module.ITERATIONS // (5 if changes else 1)  # profiled, it is very slow
+            iterations = module.ITERATIONS // (9 if changes else 1)  # profiled, it is very slow
             played = by_hand.trained(module.GAME | changes, iterations, seed)
         else:
             module = importlib.import_module(f"examples.{name}")
@@ -61,7 +61,8 @@ def share_of_ours(profile: cProfile.Profile) -> float:
 
 def row(name: str) -> str:
     trained, start = baseline if name == "ppo" else example(name), time.process_time()
-    figures = np.array([trained({}, seed) for seed in SEEDS])
+    seeds = SEEDS if name != "rllib_ppo" else (104, 105, 106)  # its length was chosen on SEEDS
+    figures = np.array([trained({}, seed) for seed in seeds])
     seconds = (time.process_time() - start) / len(SEEDS)
     with cProfile.Profile() as profile:
         muted = trained({"vocab_size": 1}, SEEDS[0])[1]

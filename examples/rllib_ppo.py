@@ -7,7 +7,7 @@ from ray.rllib.env.wrappers.pettingzoo_env import ParallelPettingZooEnv
 import emcomm_envs
 
 GAME = {"n_attributes": 3, "n_values": 5, "vocab_size": 8, "message_length": 4, "reward": "partial"}
-ITERATIONS = 20
+ITERATIONS = 36
 
 
 class Env(ParallelPettingZooEnv):
