@@ -15,7 +15,7 @@ from emcomm_baselines.fingerprints import code_fingerprint, world_fingerprint
 from emcomm_baselines.training.optimiser import OPTIMISERS, Optimiser
 from emcomm_baselines.training.schedule import Schedule, ScheduleOptions
 from emcomm_baselines.training.team import architecture
-from emcomm_envs import Game, World, checks, noise
+from emcomm_envs import Game, Task, World, checks, noise
 from emcomm_envs.contents import digest, digest_of
 from emcomm_envs.game import GameOptions
 from emcomm_envs.options import Option, Part, is_code, is_placeholder, option
@@ -249,7 +249,9 @@ class TrainConfig(Settings):
             getattr(self._world(), "defaults", {}) if "world" in self.own_parts else {}
         )
         task = self.declared["task"].part("task", self.task or preferred.get("task"))
-        preferred |= task.defaults(self) if isinstance(task, type) else {}
+        preferred |= (
+            task.defaults(self) if isinstance(task, type) and issubclass(task, Task) else {}
+        )
         unset = values.keys() - self.given.keys() - self.inherited.keys()
         values |= {k: v for k, v in preferred.items() if k in unset and values[k] is not None}
         named = {name: supplied.stored_name(x) for name, x in values.items() if name != "out"}
