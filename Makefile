@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 INSTALL := install --quiet --constraint constraints.txt --editable
 SLOW := pytest -q -s -m trainers
 
-.PHONY: demo test lowest lint format docs pages trainers slurm-test benchmarks gpu-check
+.PHONY: demo test lowest lint format docs pages trainers slurm-test compiler-test benchmarks gpu-check
 
 demo: $(VENV)/.baselines
 	$(BIN)/emcomm train quick
@@ -40,6 +40,9 @@ trainers: $(VENV)/.dev $(VENV)-rllib/.ready $(VENV)-benchmarl/.ready
 
 slurm-test: $(VENV)/.dev
 	scripts/with_slurm.sh $(BIN)/pytest -q -m slurm tests/baselines/test_studies.py
+
+compiler-test: $(VENV)/.dev
+	$(BIN)/pytest -q -m compiler tests/baselines/test_compiling.py
 
 benchmarks: $(VENV)/.dev
 	for name in training envs options sizes; do $(BIN)/python -m benchmarks.$$name || exit; done

@@ -150,5 +150,6 @@ def assert_same_gradients(config, seeds=(3, 4), tolerance=1e-3):
             if theirs.grad is None:
                 assert ours.grad is None or not pick(ours.grad).any()
                 continue
-            error = (pick(ours.grad) - theirs.grad).norm()
+            grad = torch.zeros_like(ours) if ours.grad is None else ours.grad
+            error = (pick(grad) - theirs.grad).norm()
             assert error <= tolerance * theirs.grad.norm() + 1e-4 * largest, theirs.shape

@@ -115,10 +115,11 @@ class TrainConfig(Settings):
         return float in self.declared[name].kinds and is_code(getattr(self, name))
 
     @property
-    def ordinary_modules(self) -> bool:
-        """Whether any part of an agent is a plain PyTorch module instead of our stacked layers."""
+    def all_built_in(self) -> bool:
+        """Whether a step runs only our stacked layers and our own code, so can be traced."""
         networks = {self.speaker_network, self.listener_network}
-        return self.encoder is not None or not networks <= {*GATES, "mlp"}
+        stacked = self.encoder is None and networks <= {*GATES, "mlp"}
+        return stacked and not self.own_parts.keys() - {"world"}
 
     def _world(self) -> World | str:
         if not isinstance(self.world, type):
@@ -155,7 +156,7 @@ class TrainConfig(Settings):
             )
         if self.teacher is not None and game.population.size > 1:
             raise ValueError("a teacher takes the place of one speaker, so n_speakers must be 1")
-        one_message = len(game.script) == 2 and not game.cast
+        one_message = not game.has_questions and not game.cast
         if self.teacher is not None and not (one_message and game.task.n_shown == 1):
             raise ValueError("a teacher needs a game with one speaker's one message for each item")
         if not one_message and (

@@ -41,7 +41,7 @@ def cross_play(
         name: run.finished_game(supplied).for_evaluation(split) for name, run in folders.items()
     }
     for name, game in games.items():
-        if len(game.script) > 2 or game.cast:
+        if game.has_questions or game.cast:
             raise ValueError(f"cross-play needs fixed roles and one message, unlike {name}")
     (first, reference), *others = games.items()
     for name, game in others:

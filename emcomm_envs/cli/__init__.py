@@ -1,5 +1,7 @@
 """The `emcomm` command. A subcommand's module is imported only when it is asked for."""
 
+import atexit
+import gc
 import importlib
 import io
 import sys
@@ -34,6 +36,9 @@ def main(
     if command == "--version":
         print(__version__)
         return 0
+    if arguments is None and command in COMMANDS:  # a fifth of a short run went on collecting
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     try:
         checks.one_of("command", command, commands)
         with warnings.catch_warnings():

@@ -66,6 +66,8 @@ class Game:
         if objects.different_pictures and not isinstance(self.task, Discriminate):
             raise checks.NoEffect("different_pictures", "unless task='discriminate'")
         self.script: tuple[Turn, ...] = self.task.script
+        self.has_questions = len(self.script) > 2
+        """Whether listeners speak too, as in a dialogue."""
         self.n_variants = self.task.n_variants * (self.cast.size if self.cast else 1)
         """How many rounds an evaluation plays with each item: each need, say, or each speaker."""
         reward = options.part("reward")

@@ -203,7 +203,7 @@ def train_agents(
                 "ortho_init": False,
             }
             usual |= {"policy": "MultiInputPolicy", "policy_kwargs": features, "ent_coef": 0.02}
-        elif len(rules.script) > 2:
+        elif rules.has_questions:
             role = name.partition("_")[0]
             start = (
                 1 + (role == "listener") * rules.channel.message_length * rules.channel.vocab_size

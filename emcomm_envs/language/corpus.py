@@ -170,11 +170,15 @@ class Corpus:
         return meanings, chosen or usual
 
     def topsim(
-        self, meaning_distance: Distance | None = None, *how: Any, seed: int = 0
+        self,
+        meaning_distance: Distance | None = None,
+        *how: Any,
+        seed: int = 0,
+        max_items: int = 20_000,
     ) -> Estimate:
         """Exact for up to 20,000 items, or 5,000 with continuous meanings; sampled beyond."""
         meanings, distance = self.comparable_meanings(meaning_distance)
-        limit = 20_000 if self.is_categorical and not self.circular else 5_000
+        limit = max_items if self.is_categorical and not self.circular else min(max_items, 5_000)
         return sampled_topsim(meanings, self.said, distance, *how, max_items=limit, seed=seed)  # type: ignore[misc]
 
     def shuffled_topsim(self) -> float:

@@ -10,7 +10,7 @@ import numpy as np
 
 from emcomm_envs import checks, metrics
 from emcomm_envs.language.corpus import Corpus
-from emcomm_envs.metrics.distances import Distance
+from emcomm_envs.metrics.distances import LONG_MESSAGE, Distance
 
 _OF_CATEGORIES: dict[str, Callable[[Any, Any], float]] = {
     "posdis": metrics.posdis,
@@ -72,11 +72,12 @@ def scorecard(corpus: Corpus, **given: Any) -> Scorecard:
         notes = list(dict.fromkeys(str(warning.message) for warning in caught))
         random = np.random.default_rng(options.seed)
         count = min(max(_SHUFFLED_ROWS // len(corpus), 1), _MOST_SHUFFLES)
+        # Chance is known well enough from a sample, which spares long messages most of their time.
+        limits = {"max_items": 5_000} if said.codes.shape[1] > LONG_MESSAGE else {}
         for _ in range(count if corpus.attribute_names else 0):
             dealt = said.take(random.permutation(len(corpus)))
-            shuffles.append(
-                _against_meanings(Corpus(corpus.meanings, dealt, **corpus.details), options)
-            )
+            mixed = Corpus(corpus.meanings, dealt, **corpus.details)
+            shuffles.append(_against_meanings(mixed, options, False, **limits))
     if weights is not None:
         notes.append(
             "mean_length, message_entropy and length_frequency_correlation use the rows' "
@@ -112,11 +113,11 @@ def one_score(corpus: Corpus, name: str) -> float:
 
 
 def _against_meanings(
-    corpus: Corpus, options: ScoreOptions, infer: bool = False
+    corpus: Corpus, options: ScoreOptions, infer: bool = False, **limits: int
 ) -> dict[str, float]:
     meanings, distance = corpus.comparable_meanings(options.meaning_distance)
     how = options.message_distance, options.correlation
-    estimate = corpus.topsim(options.meaning_distance, *how, seed=options.seed)
+    estimate = corpus.topsim(options.meaning_distance, *how, seed=options.seed, **limits)
     scores = {"topsim": estimate.value}
     if infer:
         found = metrics.topsim_inference(

@@ -24,6 +24,8 @@ Distance = str | Callable[[Any, Any], float] | Circular
 
 _EDIT_DISTANCES = ("edit", "edit-max", "levenshtein")
 DISTANCES = ("hamming", "cosine", "euclidean", *_EDIT_DISTANCES)
+LONG_MESSAGE = 16
+"""Symbols beyond which edit distances are most of a TopSim's time."""
 _MAX_LEVELS = 2**16
 
 
@@ -120,11 +122,13 @@ def as_words(messages: Messages) -> list[Any]:
 def _edit(messages: Messages, name: str) -> Pairs:
     lengths = messages.lengths
     longest = int(lengths.max())
-    words = as_words(messages)
+    words, workers = as_words(messages), -1 if longest > LONG_MESSAGE else 1
 
     def edits(rows: slice, columns: slice) -> np.ndarray:
         dtype = np.min_scalar_type(longest)
-        return cdist(words[rows], words[columns], scorer=Levenshtein.distance, dtype=dtype)
+        return cdist(
+            words[rows], words[columns], scorer=Levenshtein.distance, dtype=dtype, workers=workers
+        )
 
     if name == "levenshtein":
         return Pairs(edits, np.arange(longest + 1.0))

@@ -5,7 +5,7 @@ from dataclasses import replace
 from emcomm_baselines import preset
 
 SMALL = {"hidden_size": 24, "batch_size": 64, "device": "cpu", "precision": "float32"}
-GRID = {"hidden_size": 12, "batch_size": 6, "item_embedding": 10, "device": "cpu"}
+GRID = {"hidden_size": 12, "batch_size": 6, "item_embedding": 10, "device": "cpu", "compile": False}
 POPULATION = {
     "communication_graph": [[1, 1, 0, 2, 1], [0, 1, 1, 1, 0]],
     "group_size": [3, 2],

@@ -116,8 +116,24 @@ def test_a_block_is_torchs_encoder_layer_and_its_cache_changes_nothing():
     theirs.self_attn.in_proj_weight, theirs.self_attn.in_proj_bias = ours.project[1].parameters()
     theirs.norm2, theirs.linear1, _, theirs.linear2 = ours.think
     expected = theirs(x, nn.Transformer.generate_square_subsequent_mask(5))
-    torch.testing.assert_close(ours(x)[0], expected)
-    torch.testing.assert_close(ours(x[:, 4:], ours(x[:, :4])[1])[0], expected[:, 4:])
+    torch.testing.assert_close(ours(x), expected)
+    cache, last = [], torch.tensor([2, 0, 4])
+    for position in range(5):
+        found, cache = ours.extend(x[:, position], cache)
+        torch.testing.assert_close(found, expected[:, position])
+    torch.testing.assert_close(ours.at(x.transpose(0, 1), None), expected[:, -1])
+    torch.testing.assert_close(ours.at(x.transpose(0, 1), last), expected[range(3), last])
+
+
+@pytest.mark.parametrize(("eos", "n_layers"), [(False, 1), (True, 1), (True, 2)])
+def test_a_transformer_reads_the_last_position_as_it_reads_them_all(eos, n_layers):
+    config = replace(TINY, listener_network="transformer", eos=eos, n_layers=n_layers)
+    game = config.game()
+    listeners = Learner(config, game, [0]).team.listeners
+    said = torch.randint(3, (2, 40, 3), generator=torch.Generator().manual_seed(0))
+    said = said * game.channel.spoken(said)
+    every = listeners.read(said, every_position=True)
+    torch.testing.assert_close(listeners.read(said), every[:, :, -1:])
 
 
 def test_each_agent_moves_at_its_own_learning_rate():

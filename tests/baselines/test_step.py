@@ -2,7 +2,9 @@ from dataclasses import replace
 
 import pytest
 import torch
+from torch import nn
 
+from emcomm_baselines.agents.image_encoder import CNNS, ConvBlock
 from emcomm_baselines.training.learner import Learner
 from tests.baselines.cases import CASES, MODULE_CASES
 from tests.oracle import assert_same_gradients, batch_at, plain_loss, plain_twin
@@ -167,3 +169,27 @@ def test_a_compiled_step_has_the_eager_ones_gradients(case):
         loss = estimate(learner.team, batch_at(learner, 1))["loss"]
         grads.append(torch.autograd.grad(loss.sum(), [*learner.team.parameters()]))
     torch.testing.assert_close(*grads, atol=1e-4, rtol=1e-3)
+
+
+@pytest.mark.parametrize("training", [True, False])
+def test_pooling_before_batch_norm_changes_nothing_even_where_it_reverses_a_channel(training):
+    torch.manual_seed(0)
+    ours = ConvBlock(1, 2, 4, 4, CNNS["multi-entity"]).train(training)
+    plain = nn.Sequential(
+        nn.Conv2d(2, 4, 3, padding=1), nn.BatchNorm2d(4), nn.ReLU(), nn.MaxPool2d(4)
+    ).train(training)
+    plain[1].weight.data = torch.tensor([1.0, -2.0, 0.5, -0.1])
+    plain[1].running_mean.normal_()
+    for mine, theirs in ((ours, plain[0]), (ours.norm, plain[1])):
+        for name in mine.fills:
+            getattr(mine, name).data = getattr(theirs, name).data[None].clone()
+    images = torch.rand(5, 2, 18, 18, requires_grad=True)
+    found, expected = ours(images), plain(images)
+    torch.testing.assert_close(found, expected)
+    torch.testing.assert_close(ours.norm.running_mean[0], plain[1].running_mean)
+    torch.testing.assert_close(ours.norm.running_var[0], plain[1].running_var)
+    mine = torch.autograd.grad(found.square().mean(), [images, ours.weight, ours.norm.weight])
+    theirs = torch.autograd.grad(
+        expected.square().mean(), [images, plain[0].weight, plain[1].weight]
+    )
+    torch.testing.assert_close([x.squeeze(0) for x in mine], list(theirs), atol=1e-5, rtol=1e-3)

@@ -12,7 +12,7 @@ from emcomm_baselines.agents.copies import Copies
 from emcomm_baselines.agents.graph_encoder import GraphEncoder
 from emcomm_baselines.agents.image_encoder import CNNS, ImageEncoder
 from emcomm_baselines.agents.pyg import PyGEncoder, is_pyg
-from emcomm_baselines.agents.stacked import BatchNorm, Linear, Stacked, constant, uniform
+from emcomm_baselines.agents.stacked import BatchNorm, Linear, Stacked, constant, product, uniform
 
 
 class VectorEncoder(nn.Module):
@@ -61,13 +61,9 @@ class Informed(Stacked):
             mean, variance = self.running.chunk(2, dim=-1)
         slope = self.scale * self.spread * torch.rsqrt(self.spread.square() * variance + 1e-5)
         # tanh(y) = 2·sigmoid(2y) − 1, which a CPU computes several times faster.
-        lines = torch.bmm(
-            2 * torch.cat([slope, self.shift], dim=1).mT, F.pad(x - mean, (0, 1), value=1).mT
-        )
-        mixed = torch.baddbmm(
-            -self.gather.sum(-1, keepdim=True), self.gather, lines.sigmoid_(), alpha=2
-        )
-        return self.norm(mixed.mT).tanh().view(encoded.shape)
+        lines = product(x - mean, 2 * slope, 2 * self.shift)
+        mixed = product(lines.sigmoid_(), 2 * self.gather.mT, -self.gather.sum(-1, keepdim=True))
+        return self.norm(mixed).tanh().view(encoded.shape)
 
 
 class Prototypes(nn.Module):

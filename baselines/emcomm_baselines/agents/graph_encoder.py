@@ -13,6 +13,7 @@ from emcomm_baselines.agents.stacked import (
     Linear,
     Stacked,
     constant,
+    matmul,
     normal,
     uniform,
 )
@@ -38,7 +39,7 @@ class GCNLayer(Stacked):
         return edges * scale * scale.mT
 
     def forward(self, nodes: Tensor, wiring: Tensor, embed: Linear | None = None) -> Tensor:
-        return wiring @ self.linear(nodes, after=embed) + self.bias
+        return matmul(wiring, self.linear(nodes, after=embed)) + self.bias
 
 
 class GATv2Layer(Stacked):

@@ -1,7 +1,7 @@
 """The papers' two-layer convolutional encoders."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -46,10 +46,33 @@ class ConvBlock(Stacked):
         self._shifts = Table(torch.stack(shifted).flatten(2))
 
     def forward(self, images: Tensor) -> Tensor:
-        kernel, copies = self._kernel, len(self.weight)
-        weight = self.weight.flatten(0, 1).flatten(2)[:, None] @ self._shifts.like(images)
+        norm = self.norm
+        if norm is None:
+            return self._pooled_again(_largest(self._convolved(images, self.weight, self.bias)))
+        # Batch norm keeps or reverses the order of a channel's values. With the reversed channels
+        # negated, it can follow the pooling and meet far fewer of them.
+        signs = torch.where(norm.weight < 0, -1, 1)
+        maps = self._convolved(images, self.weight * signs[..., None, None, None]).to(self.bias)
+        if self.training:
+            pooled, mean, variance = (_Centred.apply if eager_on_cpu(maps) else _centred)(maps)
+            count = maps.numel() // signs.numel()
+            norm.remember(mean.view_as(signs) * signs + self.bias, variance, count)
+        else:
+            mean, variance = (norm.running_mean - self.bias) * signs, norm.running_var
+            pooled = maps.amax(2) - mean.view(-1, 1, 1)
+        pooled = self._pooled_again(pooled)
+        scale = norm.weight * signs * torch.rsqrt(variance.view_as(signs) + 1e-5)
+        return torch.addcmul(norm.bias.reshape(-1, 1, 1), pooled, scale.view(-1, 1, 1)).relu_()
+
+    def _pooled_again(self, maps: Tensor) -> Tensor:
+        return F.max_pool2d(maps, self._pool // 2) if self._pool > 2 else maps
+
+    def _convolved(self, images: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+        """`[image, channel, place in a 2×2 window, window's row, window's column]`"""
+        kernel, copies = self._kernel, len(weight)
+        weight = weight.flatten(0, 1).flatten(2)[:, None] @ self._shifts.like(images)
         weight = weight.flatten(0, 1).unflatten(-1, (kernel + 1, kernel + 1))
-        bias = self.bias.reshape(-1, 1).expand(-1, 4).flatten()
+        bias = None if bias is None else bias.reshape(-1, 1).expand(-1, 4).flatten()
         before, odd = (kernel - 1) // 2, 1 - kernel % 2
         if images.requires_grad:  # a strided convolution's input gradient is several times slower
             images = F.pixel_unshuffle(F.pad(images, (before, before + 2 * odd) * 2), 2)
@@ -57,13 +80,39 @@ class ConvBlock(Stacked):
             maps = F.conv2d(images, weight, bias, groups=copies)
         else:
             images = F.pad(images, (0, 1, 0, 1)) if odd else images
-            maps = F.conv2d(images, weight, bias, 2, before, groups=copies)
-        maps = maps.unflatten(1, (-1, 4))
-        if self.norm is not None:
-            maps = self.norm.over_channels(maps)
-        maps = _largest(maps)
-        maps = F.max_pool2d(maps, self._pool // 2) if self._pool > 2 else maps
-        return maps if self.norm is None else maps.relu()
+            if eager_on_cpu(images) and weight.shape[1] == 1:  # its gradient is ten times as fast
+                weight = weight.to(memory_format=torch.channels_last)
+            maps = F.conv2d(images, weight, bias, 2, before, groups=copies).contiguous()
+        return maps.unflatten(1, (-1, 4))
+
+
+def _centred(maps: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Each window's maximum less its channel's mean, and the channels' means and variances."""
+    variance, mean = torch.var_mean(maps, (0, 2, 3, 4), correction=0)
+    return maps.amax(2) - mean[:, None, None], mean, variance
+
+
+class _Centred(torch.autograd.Function):
+    """`_centred` in a few vectorised passes over memory. It overwrites the maps."""
+
+    @staticmethod
+    def forward(ctx: Any, maps: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        maps = maps.data
+        mean = maps.flatten(2).mean(2).mean(0)
+        lengths = torch.linalg.vector_norm(maps.sub_(mean.view(-1, 1, 1, 1)).flatten(3), dim=3)
+        pooled = maps.amax(2)
+        ctx.save_for_backward(maps, pooled)
+        ctx.mark_non_differentiable(mean)
+        return pooled, mean, lengths.square().mean((0, 2)) / pooled[0, 0].numel()
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor, _: Tensor, grad_variance: Tensor) -> Tensor:
+        maps, pooled = ctx.saved_tensors
+        count, each = maps.numel() // maps.shape[1], (-1, 1, 1, 1)
+        won = torch.eq(maps, pooled.unsqueeze(2), out=torch.empty_like(maps))
+        shift, slope = grad.sum((2, 3)).sum(0) / -count, 2 * grad_variance / count
+        torch.addcmul(shift.view(each), maps, slope.view(each), out=maps)
+        return maps.addcmul_(won, grad.unsqueeze(2) / won.sum(2, keepdim=True))
 
 
 def _largest(maps: Tensor) -> Tensor:

@@ -104,13 +104,16 @@ class Listener(nn.Module):
     def _read_by_module(self, network: Copies, messages: Tensor, every: bool) -> Tensor:
         hot, axes = one_hot(messages, self.design.vocab_size), "[round, position, hidden_size]"
         shape = (*hot.shape[1:3], self.design.listener_hidden_size)
-        pairs = zip(network.each(len(hot)), hot.unbind(), strict=True)
+        reads, soft, eos = network.each(len(hot)), messages.is_floating_point(), self.design.eos
+        last = (messages[..., :-1] != EOS).sum(-1, keepdim=True) if eos and not soft else None
+        if network.kind is TransformerListener and not (every or (soft and eos)):
+            ends = [None] * len(reads) if last is None else last[..., 0].unbind()
+            calls = zip(reads, hot.unbind(), ends, strict=True)
+            return torch.stack([read(one, False, end) for read, one, end in calls])
+        pairs = zip(reads, hot.unbind(), strict=True)
         states = torch.stack([network.checked(read(one), shape, axes) for read, one in pairs])
-        if not self.design.eos:
-            return states if every else states[:, :, -1:]
-        if messages.is_floating_point():
-            return states
-        last = (messages[..., :-1] != EOS).sum(-1, keepdim=True)
+        if last is None:
+            return states if every or eos else states[:, :, -1:]
         places = torch.arange(shape[1], device=last.device).minimum(last) if every else last
         return states.take_along_dim(places[..., None], dim=2)
 

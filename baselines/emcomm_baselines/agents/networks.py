@@ -33,26 +33,59 @@ class Sizes:
 
 
 class Block(nn.Module):
-    """A causal `TransformerEncoderLayer` with `norm_first`, which can also go on from a cache."""
+    """A causal `TransformerEncoderLayer` with `norm_first`, which can also work at one position."""
 
     def __init__(self, size: int) -> None:
         super().__init__()
         self.n_heads = math.gcd(size, 4)
-        self.project = nn.Sequential(nn.LayerNorm(size), nn.Linear(size, 3 * size))
+        self.project: Any = nn.Sequential(nn.LayerNorm(size), nn.Linear(size, 3 * size))
         self.merge = nn.Linear(size, size)
         self.think = nn.Sequential(
             nn.LayerNorm(size), nn.Linear(size, 2 * size), nn.ReLU(), nn.Linear(2 * size, size)
         )
 
-    def forward(self, x: Tensor, cache: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        """With a `cache` of earlier keys and values, `x` is one more position."""
-        heads = self.project(x).unflatten(-1, (3, self.n_heads, -1)).permute(2, 0, 3, 1, 4)
-        memory = heads[1:] if cache is None else torch.cat([cache, heads[1:]], dim=-2)
-        attended = F.scaled_dot_product_attention(
-            heads[0], memory[0], memory[1], is_causal=cache is None
+    def forward(self, x: Tensor) -> Tensor:
+        """At every position of `[round, position, size]`."""
+        query, key, value = self._heads(self.project(x)).permute(2, 0, 3, 1, 4)
+        attended = F.scaled_dot_product_attention(query, key, value, is_causal=True)
+        return self._finish(x, attended.transpose(1, 2).flatten(2))
+
+    def extend(self, x: Tensor, cache: list[Tensor]) -> tuple[Tensor, list[Tensor]]:
+        """At one more position `[round, size]`, after those whose keys and values are cached."""
+        query, *memory = self._heads(self.project(x)).unbind(-3)
+        cache = [*cache, *memory]
+        return self._attend(x, query, torch.stack(cache[::2]), torch.stack(cache[1::2])), cache
+
+    def at(self, x: Tensor, last: Tensor | None) -> Tensor:
+        """At each round's `last` position alone, or at the end, of `[position, round, size]`."""
+        (norm, linear), size = self.project, x.shape[-1]
+        layers = zip(linear.weight.split(size), linear.bias.split(size), strict=True)
+        if last is None:
+            own, later = x[-1], None
+        else:
+            own = x.take_along_dim(last[None, :, None], dim=0)[0]
+            later = torch.arange(len(x), device=x.device)[:, None, None] > last[:, None]
+        every = norm(x)
+        query, keys, values = (
+            self._heads(F.linear(rows, *layer)).squeeze(-3)
+            for rows, layer in zip((norm(own), every, every), layers, strict=True)
         )
-        x = x + self.merge(attended.transpose(1, 2).flatten(2))
-        return x + self.think(x), memory
+        return self._attend(own, query, keys, values, later)
+
+    def _heads(self, x: Tensor) -> Tensor:
+        return x.unflatten(-1, (-1, self.n_heads, self.merge.in_features // self.n_heads))
+
+    def _attend(
+        self, x: Tensor, query: Tensor, keys: Tensor, values: Tensor, later: Tensor | None = None
+    ) -> Tensor:
+        # Spelt out, because torch's own kernel is slow for one query and a few keys.
+        scores = (keys * (query * query.shape[-1] ** -0.5)).sum(-1)
+        scores = scores if later is None else scores.masked_fill(later, -math.inf)
+        return self._finish(x, (scores.softmax(0)[..., None] * values).sum(0).flatten(1))
+
+    def _finish(self, x: Tensor, attended: Tensor) -> Tensor:
+        x = x + self.merge(attended)
+        return x + self.think(x)
 
 
 class _Transformer(nn.Module):
@@ -63,7 +96,7 @@ class _Transformer(nn.Module):
         self.positions = nn.Parameter(torch.empty(sizes.message_length, size))
         for table in (self.embed.weight, self.positions):
             nn.init.normal_(table)
-        self.blocks = nn.ModuleList(Block(size) for _ in range(sizes.n_layers))
+        self.blocks: Any = nn.ModuleList(Block(size) for _ in range(sizes.n_layers))
         self.norm = nn.LayerNorm(size)
 
 
@@ -78,18 +111,21 @@ class TransformerSpeaker(_Transformer):
     def forward(self, features: Tensor, previous: Tensor, state: Any) -> tuple[Tensor, Any]:
         if state is None:
             target = self.target(features)
-            state = 0, F.layer_norm(target, target.shape[-1:]), [None] * len(self.blocks)
+            state = 0, F.layer_norm(target, target.shape[-1:]), [[]] * len(self.blocks)
         position, target, caches = state
-        x, kept = (target + self.embed(previous) + self.positions[position])[:, None], []
+        x, kept = target + self.embed(previous) + self.positions[position], []
         for block, cache in zip(self.blocks, caches, strict=True):
-            x, memory = block(x, cache)
+            x, memory = block.extend(x, cache)
             kept.append(memory)
-        return self.output(self.norm(x[:, 0])), (position + 1, target, kept)
+        return self.output(self.norm(x)), (position + 1, target, kept)
 
 
 class TransformerListener(_Transformer):
-    def forward(self, message: Tensor) -> Tensor:
+    def forward(self, message: Tensor, every: bool = True, last: Tensor | None = None) -> Tensor:
+        """Without `every`, the state at one position: each round's `last`, or the end."""
         x = self.embed(message) + self.positions
-        for block in self.blocks:
-            x = block(x)[0]
-        return self.norm(x)
+        for block in self.blocks[: None if every else -1]:
+            x = block(x)
+        return self.norm(
+            x if every else self.blocks[-1].at(x.transpose(0, 1).contiguous(), last)[:, None]
+        )

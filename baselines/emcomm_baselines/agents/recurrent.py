@@ -11,6 +11,7 @@ from emcomm_baselines.agents.stacked import (
     Fill,
     Linear,
     Stacked,
+    compiled_on_gpu,
     for_products,
     one_hot,
     product,
@@ -50,7 +51,9 @@ class Cell:
     def __init__(self, weights: Recurrent, blanks: bool = False) -> None:
         """With `blanks`, one more symbol stands for an erased one, and is embedded as zeros."""
         # Tensor cores want round sizes. Units with no weights stay at zero and change nothing.
-        self._idle = -weights.hidden_weight.shape[1] % 16 if torch.compiler.is_compiling() else 0
+        self._idle = (
+            -weights.hidden_weight.shape[1] % 16 if compiled_on_gpu(weights.embedding) else 0
+        )
         self.width = weights.hidden_weight.shape[1] + self._idle
         self._has_memory = weights.kind == "lstm"
         self._gates = GATES[weights.kind]

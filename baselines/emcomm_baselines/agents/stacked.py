@@ -17,6 +17,7 @@ Fill = Callable[[Tensor, torch.Generator], Tensor]
 _HAS_ONEDNN = torch.backends.mkldnn.is_available() and platform.machine() in ("x86_64", "AMD64")
 _HAS_BFLOAT16 = _HAS_ONEDNN and torch.ops.mkldnn._is_mkldnn_bf16_supported()
 _ONEDNN_MIN_WORK = 2**22
+_THIN = 4
 
 
 def uniform(bound: float) -> Fill:
@@ -95,6 +96,25 @@ def eager_on_cpu(tensor: Tensor) -> bool:
     return tensor.device.type == "cpu" and not torch.compiler.is_compiling()
 
 
+def compiled_on_cpu(tensor: Tensor) -> bool:
+    return tensor.device.type == "cpu" and torch.compiler.is_compiling()
+
+
+def compiled_on_gpu(tensor: Tensor) -> bool:
+    return tensor.device.type != "cpu" and torch.compiler.is_compiling()
+
+
+def matmul(x: Tensor, y: Tensor) -> Tensor:
+    """`x @ y`. A thin one is spelt out for a compiler, which fuses it with its neighbours."""
+    if compiled_on_cpu(x) and min(y.shape[-2:]) <= _THIN:
+        if y.shape[-2] <= _THIN:
+            pairs = zip(x.unbind(-1), y.unbind(-2), strict=True)
+            terms = [a[..., None] * b[..., None, :] for a, b in pairs]
+            return sum(terms[1:], terms[0])
+        return (x[..., None, :] * y.mT[..., None, :, :]).sum(-1)
+    return x @ y
+
+
 def for_products(x: Tensor) -> Tensor:
     """In the precision of autocast, which does not reach into our own autograd functions."""
     return x.bfloat16() if x.is_cpu and torch.is_autocast_enabled("cpu") else x
@@ -114,7 +134,9 @@ def product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
         )
     n_in, n_out = weight.shape[1:]
     more_in, more_out = -n_in % 8, -n_out % 8
-    if torch.compiler.is_compiling() and x.shape[1] >= 512 and more_in + more_out:
+    if compiled_on_cpu(x) and min(n_in, n_out) <= _THIN:
+        return matmul(x, weight) if bias is None else matmul(x, weight) + bias
+    if compiled_on_gpu(x) and x.shape[1] >= 512 and more_in + more_out:
         # Tensor cores want multiples of 8.
         x, weight = F.pad(x, (0, more_in)), F.pad(weight, (0, more_out, 0, more_in))
         output = torch.bmm(x, weight)[..., :n_out]
@@ -196,28 +218,29 @@ class BatchNorm(Stacked):
     def forward(self, x: Tensor, present: Tensor | None = None) -> Tensor:
         """Rows where `present` is 0 have no say in the statistics."""
         copies, channels = x.shape[0], x.shape[-1]
-        if present is not None and self.training:
+        if self.training and (present is not None or compiled_on_cpu(x)):
+            present = torch.ones_like(x[..., 0]) if present is None else present
             return self._masked(x.flatten(1, -2), present.flatten(1)[..., None]).view(x.shape)
-        if copies == 1:
-            return self.over_channels(x.reshape(-1, channels)).view(x.shape)
-        rows = x.movedim(0, -2)
-        normalised = self.over_channels(rows.reshape(-1, copies * channels))
-        return normalised.view(rows.shape).movedim(-2, 0)
+        rows = x if copies == 1 else x.movedim(0, -2)
+        tensors = (self.running_mean, self.running_var, self.weight, self.bias)
+        mean, variance, weight, bias = (tensor.reshape(-1) for tensor in tensors)
+        flat = rows.reshape(-1, copies * channels)
+        flat = F.batch_norm(flat, mean, variance, weight, bias, self.training).view(rows.shape)
+        return flat if copies == 1 else flat.movedim(-2, 0)
 
     def _masked(self, x: Tensor, present: Tensor) -> Tensor:
         count = present.sum(1, keepdim=True)
         mean = (x * present).sum(1, keepdim=True) / count
         variance = ((x - mean).square() * present).sum(1, keepdim=True) / count
-        self.running_mean.lerp_(mean.detach()[:, 0], 0.1)
-        self.running_var.lerp_((variance.detach() * count / (count - 1))[:, 0], 0.1)
+        self.remember(mean, variance, count)
         scale = self.weight[:, None] * torch.rsqrt(variance + 1e-5)
         return (x - mean) * scale + self.bias[:, None]
 
-    def over_channels(self, x: Tensor) -> Tensor:
-        """For inputs whose second axis runs over the channels of every copy."""
-        tensors = (self.running_mean, self.running_var, self.weight, self.bias)
-        mean, variance, weight, bias = (tensor.reshape(-1) for tensor in tensors)
-        return F.batch_norm(x, mean, variance, weight, bias, self.training)
+    def remember(self, mean: Tensor, variance: Tensor, count: Tensor | int) -> None:
+        """Move the stored statistics towards those of a batch of `count` values."""
+        unbiased = variance.detach() * count / (count - 1)
+        self.running_mean.lerp_(mean.detach().view_as(self.running_mean), 0.1)
+        self.running_var.lerp_(unbiased.view_as(self.running_var), 0.1)
 
 
 def _flat_rows(rows: Tensor, count: int) -> Tensor:

@@ -1,6 +1,7 @@
 """`emcomm train PRESET`"""
 
 import argparse
+import logging
 import sys
 from typing import TYPE_CHECKING, Any
 
@@ -76,9 +77,15 @@ def _watched(train: Any, config: "TrainConfig", *seeds: range) -> Any:
     device = resolve_device(config.device)
     _say(f"{game.objects.name} world, task {task}, {estimator}, {which}, on {device}")
     _say(f"Saving in {folder}")
+    log = logging.getLogger("emcomm_baselines")
     with progress_bar() as update:
-        watcher = Watcher(update, several=bool(seeds))
-        return train(config, *seeds, watcher, [watcher.evaluated])
+        watcher, handler = Watcher(update, several=bool(seeds)), logging.StreamHandler()
+        log.setLevel(logging.INFO)
+        log.addHandler(handler)
+        try:
+            return train(config, *seeds, watcher, [watcher.evaluated], glimpse=watcher.glimpse)
+        finally:
+            log.removeHandler(handler)
 
 
 def _say(text: str) -> None:

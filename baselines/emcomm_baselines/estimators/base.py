@@ -187,7 +187,7 @@ class Estimator(Part, nn.Module):
             return sample(logits.detach().softmax(-1), batch.listener_noise[..., -1 - turn, None])
 
         choose = say if like is None else team.forcing(like.messages)
-        if team.design.action_sizes:
+        if team.game.has_questions:
             if self.every_position:
                 raise ValueError("every_position is for games of one message")
             round, logits, questions, played.beliefs = team.converse(

@@ -55,7 +55,7 @@ class Reinforce(Estimator):
 
     def __init__(self, config: Settings, team: Team) -> None:
         super().__init__(config, team)
-        self.appended_symbol, self._talks = team.design.appended_symbol, len(team.game.script) > 2
+        self.appended_symbol, self._talks = team.design.appended_symbol, team.game.has_questions
         n_seeds, running = len(team.seeds), self.baseline == "running"
         self.speaker_baseline = Advantage(n_seeds, team.n_speakers, running, self.advantage)
         self.listener_baseline = Advantage(
@@ -146,7 +146,7 @@ class Reinforce(Estimator):
             yield "group_cross_entropy", "when cross_entropy_weight is 0"
         if not config.success_weight:
             yield "reward", "on training when success_weight is 0"
-        if len(game.script) > 2:
+        if game.has_questions:
             greedy = False  # questions are still sampled
             yield "appended_symbol", "in a dialogue"
         else:

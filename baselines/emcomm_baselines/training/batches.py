@@ -69,7 +69,7 @@ class Dealer:
         # Pixels are dear, so each is encoded once where no batch statistic would notice.
         plain_cnn = config.cnn == "one-to-many" and not (config.informed_speaker or config.encoder)
         repeats = game.split.size <= config.batch_size and not config.shared_candidates
-        repeats &= len(game.script) == 2 and game.task.n_shown == 1
+        repeats &= not game.has_questions and game.task.n_shown == 1
         if (
             game.view.kind == "image"
             and plain_cnn

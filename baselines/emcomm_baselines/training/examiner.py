@@ -91,7 +91,7 @@ class Examiner:
         """The rounds of each seed."""
         deal = self._deal_for(team, noisy)
         with _evaluating(team):
-            if team.design.action_sizes:
+            if team.game.has_questions:
                 said, heard, asked, answers = (
                     torch.cat(x, 1) for x in zip(*self._converse(team, deal), strict=True)
                 )
@@ -114,7 +114,7 @@ class Examiner:
 
     def scramble_resistance(self, team: Team, played: list[Rounds]) -> list[float]:
         """For each seed, over all of its listeners, with no other noise."""
-        if team.design.action_sizes:  # no one message to scramble
+        if team.game.has_questions:  # no one message to scramble
             return [math.nan] * len(played)
         said, eos = (
             np.stack([rounds.said for rounds in played]),

@@ -1,14 +1,15 @@
 """One training step for several seeds at once, and all the state that it changes."""
 
+import logging
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 
-from emcomm_baselines.agents.gates import LARGE, fusing
+from emcomm_baselines.agents.gates import fusing
 from emcomm_baselines.checkpoints import Checkpoint
 from emcomm_baselines.config import TrainConfig
 from emcomm_baselines.devices import (
@@ -18,7 +19,8 @@ from emcomm_baselines.devices import (
     usable_precision,
 )
 from emcomm_baselines.estimators import Estimator
-from emcomm_baselines.training import imitation
+from emcomm_baselines.estimators.base import Figures
+from emcomm_baselines.training import compiling, imitation
 from emcomm_baselines.training.batches import Batch, Dealer
 from emcomm_baselines.training.memory import keep_freed_memory
 from emcomm_baselines.training.schedule import Schedule, Scheduled, validates
@@ -27,7 +29,7 @@ from emcomm_baselines.training.team import Team
 from emcomm_envs import Game
 
 _AGENTS = ("speaker", "listeners")
-_STEPS_WORTH_COMPILING = {"cuda": 10_000, "cpu": 1_000}
+_log = logging.getLogger(__name__)
 
 
 class Learner:
@@ -69,13 +71,18 @@ class Learner:
         self._seeds = torch.tensor(seeds, device=self.device)
         self._step = torch.tensor(step, device=self.device)
         self._deal: Callable[[Tensor, Tensor], Batch] = self.dealer
-        self._estimate: Callable[[Team, Batch], dict[str, Tensor]] = self.estimator
+        self._estimate: Callable[[Team, Batch], Figures] = self.estimator
         self._graph: torch.cuda.CUDAGraph | None = None
-        built_in = not (config.ordinary_modules or self._runs_own_code or config.frozen_steps)
-        wanted = built_in if config.capture is None else config.capture
+        usual = config.all_built_in and not config.frozen_steps
+        wanted = usual if config.capture is None else config.capture
         self.capture = wanted and self.device.type == "cuda"
         """Whether steps replay as a CUDA graph."""
-        self.compiled = self._worth_compiling() if config.compile is None else config.compile
+        setting = config, self.team, self.device, self.precision
+        self._scope = compiling.scope(*setting)
+        # What an estimator keeps between passes cannot be traced.
+        can = self.estimator.passes == 1 and (self.capture or self.device.type == "cpu")
+        pays = can and compiling.pays(*setting, self._schedule.last_step)
+        self.compiled = pays if config.compile is None else config.compile
         self._prepared = False
         if config.imitate is not None and not step:
             places, messages = (
@@ -104,16 +111,6 @@ class Learner:
             weights |= {name: tensor} if learns else {}
         return weights
 
-    def _worth_compiling(self) -> bool:
-        config, steps = self.config, self._schedule.last_step
-        if self.estimator.passes > 1:  # what it keeps between passes cannot be traced
-            return False
-        if self.device.type == "cuda":
-            return self.capture and steps * len(self.team.seeds) >= _STEPS_WORTH_COMPILING["cuda"]
-        # In float32 a CPU spends its time on products, which compiling leaves as they are.
-        large = self.precision == "bfloat16" and config.batch_size * config.hidden_size >= LARGE
-        return large and steps >= _STEPS_WORTH_COMPILING["cpu"]
-
     def step(self) -> None:
         if not self._prepared:
             self._prepare()
@@ -141,21 +138,36 @@ class Learner:
         return float(self._rate(torch.tensor(self.steps), self._schedule.steps_per_epoch))
 
     def _update(self, batch: Batch, rate: float) -> None:
-        on_cuda = self.device.type == "cuda"
-        rounding = allowing_tf32(self.precision != "float32") if on_cuda else nullcontext()
-        with rounding, fusing(self.compiled and not on_cuda):
+        figures, grads = self._gradients(self._estimate, batch)
+        frozen = self._schedule.freezes_speakers(self.steps)
+        for agent in _AGENTS[frozen:]:
+            self.optimisers[agent].step(grads[agent], rate)
+        self.figures = {name: value.detach() for name, value in figures.items()}
+
+    def _gradients(
+        self, estimate: Callable[[Team, Batch], Figures], batch: Batch
+    ) -> tuple[Figures, dict[str, tuple[Tensor, ...]]]:
+        with self._kernels():
             halved = self.precision == "bfloat16"
             with torch.autocast(
                 self.device.type, torch.bfloat16, enabled=halved, cache_enabled=False
             ):
-                figures = self._estimate(self.team, batch)
-            speaker, listeners = self.optimisers.values()
-            weights = [*speaker.parameters, *listeners.parameters]
-            grads = torch.autograd.grad(figures["loss"].sum(), weights, materialize_grads=True)
-        if not self._schedule.freezes_speakers(self.steps):
-            speaker.step(grads[: len(speaker.parameters)], rate)
-        listeners.step(grads[len(speaker.parameters) :], rate)
-        self.figures = {name: value.detach() for name, value in figures.items()}
+                figures = estimate(self.team, batch)
+            return figures, self._by_agent(figures["loss"], _AGENTS)
+
+    def _kernels(self) -> AbstractContextManager[None]:
+        if self.device.type == "cuda":
+            return allowing_tf32(self.precision != "float32")
+        if not self.compiled:
+            return nullcontext()
+        return compiling.safe_vectorising() if self._scope == "whole" else fusing(True)
+
+    def _by_agent(self, loss: Tensor, agents: Sequence[str]) -> dict[str, tuple[Tensor, ...]]:
+        """The gradients of each agent's weights."""
+        weights = {agent: self.optimisers[agent].parameters for agent in agents}
+        every = [weight for own in weights.values() for weight in own]
+        grads = iter(torch.autograd.grad(loss.sum(), every, materialize_grads=True))
+        return {agent: tuple(next(grads) for _ in own) for agent, own in weights.items()}
 
     @contextmanager
     def _seeded(self) -> Iterator[None]:
@@ -197,18 +209,32 @@ class Learner:
         self._host_batches = self.dealer.on_host(self.team.seeds, self.steps)
 
     def _compile(self) -> str | None:
-        """Returns why it failed, if it did. On a CPU, `fusing` compiles the gates alone."""
+        """Returns why it failed, if it did."""
+        _log.info("Compiling the step. That takes about a minute, or seconds if it is cached")
         # Advice about choices that were made on purpose.
         warnings.filterwarnings("ignore", r"\s*(TensorFloat32|Online softmax)", UserWarning)
         torch.compiler.reset()  # or a study's many shapes would exhaust the recompile limit
+        how = self.device, len(self.team.seeds)
         if self.device.type == "cuda":
-            self._deal = torch.compile(self.dealer.__call__, fullgraph=True, dynamic=False)
-            self._estimate = torch.compile(self.estimator.forward, fullgraph=True, dynamic=False)
+            self._deal = compiling.compiled(self.dealer.__call__, *how)
+        if self._scope == "whole":
+            self._estimate = compiling.compiled(self.estimator.forward, *how)
+        checked = self._scope == "whole" and self.device.type == "cpu"
         try:
+            # A second batch, because rounding may change a draw in the first.
+            if checked and not (self._compiles_faithfully() or self._compiles_faithfully()):
+                return "the compiled step's gradients differ from the uncompiled one's"
             self._learn()
         except torch._dynamo.exc.BackendCompilerFailed as error:
             return str(error.inner_exception).partition("\n")[0]
+        except ImportError as error:
+            return f"this torch's compiler has changed ({error})"
         return None
+
+    def _compiles_faithfully(self) -> bool:
+        batch = next(self._host_batches)
+        plain, fused = (self._gradients(x, batch)[1] for x in (self.estimator, self._estimate))
+        return all(compiling.agree(plain[agent], fused[agent]) for agent in _AGENTS)
 
     def replace_speakers(self) -> None:
         """Newcomers take every speaker's place, and first imitate a sample of what it said."""
@@ -220,16 +246,11 @@ class Learner:
         self._imitate(heard, _AGENTS[:1])
 
     def _imitate(self, lessons: imitation.Lessons, agents: tuple[str, ...]) -> None:
-        optimisers = [self.optimisers[agent] for agent in agents]
-        weights = [weight for one in optimisers for weight in one.parameters]
+        both = len(agents) > 1
         with self._seeded():
-            for loss in imitation.losses(
-                self.config, self.team, lessons, self.steps, len(agents) > 1
-            ):
-                grads = torch.autograd.grad(loss.sum(), weights, materialize_grads=True)
-                for one in optimisers:
-                    one.step(grads[: len(one.parameters)], self._current_rate())
-                    grads = grads[len(one.parameters) :]
+            for loss in imitation.losses(self.config, self.team, lessons, self.steps, both):
+                for agent, grads in self._by_agent(loss, agents).items():
+                    self.optimisers[agent].step(grads, self._current_rate())
 
     def reset_listener(self, listener: int) -> None:
         """Replace one listener of every seed: weights, optimiser state and baseline."""

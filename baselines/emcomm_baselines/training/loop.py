@@ -24,9 +24,9 @@ from emcomm_envs.language.rounds import Rounds, language_scores
 from emcomm_envs.worlds.splits import MAX_SURVEYED
 
 Progress = Callable[[int, int, dict[str, Any]], None]
-"""Told each step and the last step, with the first seed's row if that step made one, else `{}`.
-
-If it has a method `glimpse`, that is told the step's loss and the like about once a second."""
+"""Told each step and the last step, with the first seed's row if that step made one, else `{}`."""
+Glimpse = Callable[[dict[str, float]], None]
+"""Told the step's loss and the like about once a second, as means over the seeds."""
 Callback = Callable[[int, dict[str, Any]], None]
 """Told a seed and its row of `metrics.jsonl`, once for each evaluation of each seed."""
 
@@ -38,10 +38,14 @@ class DivergedError(RuntimeError):
 
 
 def train(
-    config: TrainConfig, progress: Progress | None = None, callbacks: Sequence[Callback] = ()
+    config: TrainConfig,
+    progress: Progress | None = None,
+    callbacks: Sequence[Callback] = (),
+    glimpse: Glimpse | None = None,
 ) -> dict[str, Any]:
     """Train, or resume, the run in `config.folder`, and return its `result.json`."""
-    [result] = train_together([config], progress, callbacks)
+    config.look_again()
+    [result] = train_planned([config], progress, callbacks, glimpse)
     if result["diverged"]:
         raise DivergedError(
             f"the run in {config.folder} diverged by step {result['steps']}: its loss or weights "
@@ -55,6 +59,7 @@ def train_seeds(
     seeds: Iterable[int],
     progress: Progress | None = None,
     callbacks: Sequence[Callback] = (),
+    glimpse: Glimpse | None = None,
 ) -> list[dict[str, Any]]:
     """Train independent seeds as one batched model, each in its own `seed-N` folder.
 
@@ -65,7 +70,7 @@ def train_seeds(
     configs = [config.changed(seed=seed, out=root / f"seed-{seed}") for seed in seeds]
     if not configs or len({one.seed for one in configs}) < len(configs):
         raise ValueError("seeds must be one or more different numbers")
-    return train_planned(configs, progress, callbacks)
+    return train_planned(configs, progress, callbacks, glimpse)
 
 
 def train_together(
@@ -78,7 +83,10 @@ def train_together(
 
 
 def train_planned(
-    configs: list[TrainConfig], progress: Progress | None, callbacks: Sequence[Callback]
+    configs: list[TrainConfig],
+    progress: Progress | None,
+    callbacks: Sequence[Callback],
+    glimpse: Glimpse | None = None,
 ) -> list[dict[str, Any]]:
     """With the fingerprints that the configurations have already."""
     if callable(callbacks) or not all(map(callable, callbacks)):
@@ -86,7 +94,8 @@ def train_planned(
     if len({config.condition() for config in configs}) != 1:
         raise ValueError("runs that train together must differ only in seed and out")
     with explaining_exhaustion(configs[0].batch_size, len(configs)), ExitStack() as cleanup:
-        trainer = _Trainer(configs[0], progress, callbacks)  # refuses before any folder is made
+        # It refuses what does not fit before any folder is made.
+        trainer = _Trainer(configs[0], progress, callbacks, glimpse)
         runs = [Run(config, trainer.schedule, cleanup) for config in configs]
         while unfinished := [run for run in runs if run.result is None]:
             earliest = min(run.step for run in unfinished)
@@ -96,10 +105,14 @@ def train_planned(
 
 class _Trainer:
     def __init__(
-        self, config: TrainConfig, progress: Progress | None, callbacks: Sequence[Callback]
+        self,
+        config: TrainConfig,
+        progress: Progress | None,
+        callbacks: Sequence[Callback],
+        glimpse: Glimpse | None,
     ) -> None:
         self.config, self.progress, self.callbacks = config, progress, callbacks
-        self._glimpse = getattr(progress, "glimpse", None)
+        self._glimpse = glimpse
         self.game = config.game()
         self.device = resolve_device(config.device)
         self.schedule = Schedule(config, self.game)

@@ -26,7 +26,7 @@ _REMEMBERED_BYTES = 2**30
 
 def architecture(config: Settings, game: Game) -> Architecture:
     roles, task = ("speaker", "listener"), game.task
-    talks = len(game.script) > 2
+    talks = game.has_questions
     if talks and (
         {config.speaker_network, config.listener_network} != {"mlp"}
         or config.part("estimator").soft

@@ -1,0 +1,77 @@
+"""Compiling a training step: how much of it, when that pays, and keeping the result right."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, Literal
+
+import torch
+from torch import Tensor
+
+from emcomm_baselines.agents.gates import LARGE
+from emcomm_baselines.config import TrainConfig
+from emcomm_baselines.training.team import Team
+
+Scope = Literal["whole", "gates"]
+
+_STEPS_THAT_PAY = {"cuda": 10_000, "gates": 1_000, "whole": 8_000}
+_TOLERANCE = 1e-3
+
+
+def scope(config: TrainConfig, team: Team, device: torch.device, precision: str) -> Scope:
+    """A CPU gains from compiling a whole step only where its operations are many and tiny."""
+    if device.type == "cuda":
+        return "whole"
+    pixels = any("image" in team.design.shapes_seen(role) for role in (False, True))
+    small = config.batch_size * config.hidden_size < LARGE and not pixels
+    traceable = config.all_built_in and config.part("estimator").passes == 1
+    return "whole" if small and traceable and precision == "float32" else "gates"
+
+
+def pays(config: TrainConfig, team: Team, device: torch.device, precision: str, steps: int) -> bool:
+    """Whether a run of so many steps wins back the time that compiling takes."""
+    if device.type == "cuda":
+        return steps * len(team.seeds) >= _STEPS_THAT_PAY["cuda"]
+    if scope(config, team, device, precision) == "whole":
+        return team.design.view == "graph" and steps >= _STEPS_THAT_PAY["whole"]
+    # In float32 a large step spends its time on products, which compiling leaves as they are.
+    large = precision == "bfloat16" and config.batch_size * config.hidden_size >= LARGE
+    return large and steps >= _STEPS_THAT_PAY["gates"]
+
+
+def compiled(function: Any, device: torch.device, n_seeds: int) -> Callable[..., Any]:
+    options: Any = None
+    if device.type == "cpu":  # one seed's kernels are too short to share, or to call from Python
+        options = {"cpp_wrapper": True, "cpp.threads": min(n_seeds, torch.get_num_threads())}
+    return torch.compile(function, fullgraph=True, dynamic=False, options=options)
+
+
+@contextmanager
+def safe_vectorising() -> Iterator[None]:
+    """Keep torch's CPU compiler from vectorising a sum along any but its last output axis.
+
+    It then stores whole vectors past the end of a short axis, over other values (seen in 2.13).
+    """
+    from torch._inductor.codegen.cpp import TilingSelect
+
+    chooser: Any = TilingSelect
+    if (usual := getattr(chooser, "_select_tiling_indices", None)) is None:
+        raise ImportError("TilingSelect has no _select_tiling_indices")
+
+    def safe(self: Any, bodies: Any, sizes: Any, lanes: int) -> list[int]:
+        axes = usual(self, bodies, sizes, lanes)
+        kept, summed = max(sizes, key=lambda pair: len(pair[1]))
+        outer = axes and summed and axes[0] % (len(kept) + len(summed)) < len(kept) - 1
+        return [] if outer else axes
+
+    chooser._select_tiling_indices = safe
+    try:
+        yield
+    finally:
+        chooser._select_tiling_indices = usual
+
+
+def agree(first: Sequence[Tensor], second: Sequence[Tensor]) -> bool:
+    """Whether two sets of gradients differ by no more than rounding."""
+    floor = max(x.norm().item() for x in first) / 10  # for those that are nothing but rounding
+    pairs = zip(first, second, strict=True)
+    return all((x - y).norm() <= _TOLERANCE * (x.norm() + floor) for x, y in pairs)

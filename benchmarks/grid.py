@@ -1,0 +1,89 @@
+"""Grid steps beside those of Akkerman, Le and Alhama's code, with the same architectures.
+
+`python -m benchmarks.grid GRID EGG [VIEW...]`, where the folders hold
+`Lumalizer/Gridgame_Emnlp2024` and `facebookresearch/EGG`.
+"""
+
+import contextlib
+import itertools
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import torch
+
+from benchmarks.peers import imported
+from benchmarks.timing import in_own_process, print_table, seconds
+from benchmarks.training import our_step
+from emcomm_baselines import preset
+from emcomm_envs.worlds.grid.world import GridWorld
+
+_ENCODINGS = {
+    "graph-edge": "edgeattr",
+    "graph-posattr": "posattr",
+    "graph-leaves": "leaves",
+    "graph-functor": "functor",
+    "image": "functor",
+}
+_NOT_FOR_TRAINING = [
+    *(f"analysis.{name}" for name in ("analyze_experiment", "plot", "callbacks")),
+    # Their repository imports these, and does not hold them.
+    *(f"experiment.models.emecom_graph.{name}" for name in ("agents", "gs_graph2seq_wrapper")),
+]
+
+
+def their_step(folders: list[Path], view: str, n_candidates: int) -> Callable[[], None]:
+    """With their loading of each batch, but not their drawing of distractors for each epoch."""
+    theirs = imported("experiment.experiments", folders, _NOT_FOR_TRAINING)
+    world, datasets = GridWorld(), sys.modules["data.datasets"]
+
+    def picture(dataset: object, item: str) -> torch.Tensor:
+        pixels = world.views["image"](world.from_string(item))["image"]
+        return torch.from_numpy(pixels).movedim(-1, 0) / 255
+
+    # Their silhouettes were not published, so ours stand in.
+    datasets.ImageBuilder.assure_images = lambda builder: None
+    datasets.ShapesPosImgDataset.load_image = picture
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        Path("assets/shapes").mkdir(parents=True)
+        for name in world.shape_names:
+            Path(f"assets/shapes/{name}.png").touch()
+        kind = "image" if view == "image" else "graph"
+        options = theirs.Options(kind, game_size=n_candidates, node_encoding=_ENCODINGS[view])
+        loader = theirs.get_dataloaders(options)[0]
+    game = theirs.Experiment(options).get_game()
+    optimiser = torch.optim.Adam(game.parameters())
+    batches = itertools.chain.from_iterable(itertools.repeat(loader))
+
+    def step() -> None:
+        optimiser.zero_grad()
+        game(*next(batches))[0].backward()
+        optimiser.step()
+
+    return step
+
+
+def _compared(folders: list[Path], view: str, n_candidates: int) -> list[str]:
+    theirs = seconds(their_step(folders, view, n_candidates), budget=4)
+    config = preset("grid", observation=view, n_candidates=n_candidates, device="cpu")
+    cells = [f"`{view}`, {n_candidates}", f"{1e3 * theirs:.0f} ms"]
+    for chosen, n_seeds in ((config.changed(compile=False), 1), (config, 1), (config, 5)):
+        step = our_step(chosen, n_seeds)
+        ours = seconds(lambda: [step() for _ in range(20)]) / 20  # noqa: B023
+        cells.append(f"{1e3 * ours:.1f} ms ({n_seeds * theirs / ours:.1f}×)")
+    return cells
+
+
+def rows(folders: list[Path], views: list[str]) -> Iterator[list[str]]:
+    for view in views:
+        for n_candidates in (5, 20) if view == "graph-edge" else (5,):
+            yield in_own_process(_compared, folders, view, n_candidates)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) < 3:
+        sys.exit(__doc__)
+    header = "View, candidates", "Theirs", "Ours, uncompiled", "Ours", "Five seeds at once"
+    found = rows([Path(sys.argv[1], "src"), Path(sys.argv[2])], sys.argv[3:] or list(_ENCODINGS))
+    print_table(header, found)
