@@ -46,7 +46,9 @@ nav:
   - Training:
       - External trainers: trainers.md
       - Baselines: baselines.md
+      - Losses: losses.md
       - Runs: runs.md
+      - Devices and many seeds: devices.md
       - Agents: agents.md
       - Studies: studies.md
   - Measuring:

@@ -1,4 +1,4 @@
-"""Grid steps beside those of Akkerman, Le and Alhama's code, with the same architectures.
+"""Grid steps beside those of Akkerman, Le and Alhama's code, with 5 candidates.
 
 `python -m benchmarks.grid GRID EGG [VIEW...]`, where the folders hold
 `Lumalizer/Gridgame_Emnlp2024` and `facebookresearch/EGG`.
@@ -8,7 +8,8 @@ import contextlib
 import itertools
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -26,6 +27,7 @@ _ENCODINGS = {
     "graph-functor": "functor",
     "image": "functor",
 }
+_WITH_FIVE_SEEDS = ("graph-edge", "graph-functor", "image")
 _NOT_FOR_TRAINING = [
     *(f"analysis.{name}" for name in ("analyze_experiment", "plot", "callbacks")),
     # Their repository imports these, and does not hold them.
@@ -33,7 +35,7 @@ _NOT_FOR_TRAINING = [
 ]
 
 
-def their_step(folders: list[Path], view: str, n_candidates: int) -> Callable[[], None]:
+def their_step(folders: list[Path], view: str) -> Callable[[], None]:
     """With their loading of each batch, but not their drawing of distractors for each epoch."""
     theirs = imported("experiment.experiments", folders, _NOT_FOR_TRAINING)
     world, datasets = GridWorld(), sys.modules["data.datasets"]
@@ -50,7 +52,7 @@ def their_step(folders: list[Path], view: str, n_candidates: int) -> Callable[[]
         for name in world.shape_names:
             Path(f"assets/shapes/{name}.png").touch()
         kind = "image" if view == "image" else "graph"
-        options = theirs.Options(kind, game_size=n_candidates, node_encoding=_ENCODINGS[view])
+        options = theirs.Options(kind, game_size=5, node_encoding=_ENCODINGS[view])
         loader = theirs.get_dataloaders(options)[0]
     game = theirs.Experiment(options).get_game()
     optimiser = torch.optim.Adam(game.parameters())
@@ -64,26 +66,27 @@ def their_step(folders: list[Path], view: str, n_candidates: int) -> Callable[[]
     return step
 
 
-def _compared(folders: list[Path], view: str, n_candidates: int) -> list[str]:
-    theirs = seconds(their_step(folders, view, n_candidates), budget=4)
-    config = preset("grid", observation=view, n_candidates=n_candidates, device="cpu")
-    cells = [f"`{view}`, {n_candidates}", f"{1e3 * theirs:.0f} ms"]
+def _compared(folders: list[Path], view: str) -> list[str]:
+    theirs = seconds(their_step(folders, view), budget=4)
+    config = preset("grid", observation=view, device="cpu")
+    cells = [f"`{view}`", f"{1e3 * theirs:.0f} ms"]
     for chosen, n_seeds in ((config.changed(compile=False), 1), (config, 1), (config, 5)):
-        step = our_step(chosen, n_seeds)
-        ours = seconds(lambda: [step() for _ in range(20)]) / 20  # noqa: B023
+        if n_seeds > 1 and view not in _WITH_FIVE_SEEDS:
+            return [*cells, ""]
+        ours = seconds(partial(_fifty_times, our_step(chosen, n_seeds)), least=1) / 50
         cells.append(f"{1e3 * ours:.1f} ms ({n_seeds * theirs / ours:.1f}×)")
     return cells
 
 
-def rows(folders: list[Path], views: list[str]) -> Iterator[list[str]]:
-    for view in views:
-        for n_candidates in (5, 20) if view == "graph-edge" else (5,):
-            yield in_own_process(_compared, folders, view, n_candidates)
+def _fifty_times(step: Callable[[], None]) -> None:
+    """We deal several batches at once, which a median of single steps would leave out."""
+    for _ in range(50):
+        step()
 
 
 if __name__ == "__main__":
     if len(sys.argv) < 3:
         sys.exit(__doc__)
-    header = "View, candidates", "Theirs", "Ours, uncompiled", "Ours", "Five seeds at once"
-    found = rows([Path(sys.argv[1], "src"), Path(sys.argv[2])], sys.argv[3:] or list(_ENCODINGS))
-    print_table(header, found)
+    header = "View", "Theirs", "Ours, uncompiled", "Ours", "Five seeds at once"
+    folders, views = [Path(sys.argv[1], "src"), Path(sys.argv[2])], sys.argv[3:] or _ENCODINGS
+    print_table(header, (in_own_process(_compared, folders, view) for view in views))

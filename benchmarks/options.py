@@ -15,7 +15,7 @@ SIZES = {
     48: (16, {"hidden_size": 128, "batch_size": 512}),
 }
 """By number of listeners: copies in the vector env, and the networks."""
-GRID = {"world": "grid", "estimator": "gumbel", "batch_size": 32}
+GRID = {"world": "grid", "estimator": "gumbel", "batch_size": 32, "compile": False}
 
 
 def variants(n: int) -> dict[str, dict[str, Any]]:
@@ -43,7 +43,13 @@ def variants(n: int) -> dict[str, dict[str, Any]]:
 
 def figures(n_listeners: int, options: dict[str, Any]) -> list[str]:
     copies, networks = SIZES[n_listeners]
-    usual = {"n_listeners": n_listeners, "group_size": 3, "device": "cpu", **networks}
+    usual = {
+        "n_listeners": n_listeners,
+        "group_size": 3,
+        "precision": "float32",
+        "device": "cpu",
+        **networks,
+    }
     config = preset("attributes", **usual | options)
     step = f"{1e3 * seconds(Learner(config, config.game(), [0]).step, budget=0.5):.3g}"
     if options.keys() & set(MODULES):

@@ -19,6 +19,12 @@ def imported(name: str, folders: Iterable[Path], without: Iterable[str] = ()) ->
         if not folder.is_dir():
             sys.exit(f"{folder} is not a folder")
         sys.path.append(str(folder.resolve()))
-    sys.modules.update({blank: mock.Mock() for blank in (*_UNUSED, *without)})
+    blanks = {blank: mock.Mock() for blank in (*_UNUSED, *without)}
+    real = {blank: sys.modules[blank] for blank in blanks if blank in sys.modules}
+    sys.modules.update(blanks)
     with contextlib.redirect_stdout(io.StringIO()):
-        return importlib.import_module(name)
+        module = importlib.import_module(name)
+    for blank in blanks:
+        del sys.modules[blank]
+    sys.modules.update(real)
+    return module

@@ -28,6 +28,13 @@ def product_flops(config: TrainConfig) -> float:
     return 3 * 2 * rows * hidden * 3 * hidden
 
 
+def product_seconds(config: TrainConfig) -> float:
+    """What those would take on this CPU, at the rate of one large product."""
+    dtype = getattr(torch, config.precision)
+    x, weight = (torch.randn(1, *shape, dtype=dtype) for shape in ((5120, 500), (500, 1500)))
+    return product_flops(config) * seconds(partial(product, x, weight)) / (2 * 5120 * 500 * 1500)
+
+
 def _timed(make: Callable[..., Callable[[], None]], *arguments: object) -> tuple[float, float]:
     return seconds(make(*arguments), least=2), peak_megabytes()
 
@@ -50,23 +57,9 @@ def versus_plain(label: str, config: TrainConfig, pieces: int = 1) -> list[str]:
 
 
 def reinforce() -> Iterator[list[str]]:
-    for precision in ("bfloat16", "float32"):
-        x, weight = (
-            torch.randn(1, *shape, dtype=getattr(torch, precision))
-            for shape in ((5120, 500), (500, 1500))
-        )
-        rate = 2 * 5120 * 500 * 1500 / seconds(partial(product, x, weight))
-        for count in (1, 10, 50):
-            config = preset("attributes", n_listeners=count, precision=precision)
-            limit = f"products alone: {product_flops(config) / rate * 1e3:,.0f} ms"
-            label = f"attributes, N={count}, {precision} ({limit})"
-            yield versus_plain(label, config, pieces=max(1, count // 10))
-
-
-def grid() -> Iterator[list[str]]:
-    for view, count in (("graph-edge", 5), ("graph-functor", 20), ("image", 5)):
-        config = preset("grid", observation=view, n_candidates=count)
-        yield versus_plain(f"grid, {view}, {count} candidates", config)
+    for count in (1, 10, 50):
+        config = preset("attributes", n_listeners=count)
+        yield versus_plain(f"attributes, N={count}", config, pieces=max(1, count // 10))
 
 
 def pixels() -> Iterator[list[str]]:
@@ -92,7 +85,7 @@ def features() -> Iterator[list[str]]:
         ]
 
 
-PARTS = {part.__name__: part for part in (reinforce, grid, pixels, features)}
+PARTS = {part.__name__: part for part in (reinforce, pixels, features)}
 
 if __name__ == "__main__":
     rows = (row for name in sys.argv[1:] or PARTS for row in PARTS[name]())
