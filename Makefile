@@ -45,7 +45,7 @@ compiler-test: $(VENV)/.dev
 	$(BIN)/pytest -q -m compiler tests/baselines/test_compiling.py
 
 benchmarks: $(VENV)/.dev
-	for name in training envs options sizes; do $(BIN)/python -m benchmarks.$$name || exit; done
+	for name in training envs options games sizes; do $(BIN)/python -m benchmarks.$$name || exit; done
 
 gpu-check: $(VENV)/.dev
 	$(BIN)/python -c "import sys, torch; sys.exit(None if torch.cuda.is_available() else 'torch sees no CUDA device')"

@@ -30,20 +30,20 @@ def rate(work: Callable[[], int], repeats: int = 1) -> float:
     return work() * repeats / seconds(lambda: [work() for _ in range(repeats)], budget=1)
 
 
-def vector_round(envs: Any, n_envs: int) -> Callable[[], int]:
+def vector_round(envs: Any, n_envs: int, turns: int = 2) -> Callable[[], int]:
     actions = np.array([envs.action_space.sample() for _ in range(envs.num_envs)])
     envs.reset()
-    return lambda: len([envs.step(actions) for _ in range(2)]) * n_envs
+    return lambda: len([envs.step(actions) for _ in range(turns)]) * n_envs
 
 
-def torchrl_round(envs: Any) -> Callable[[], int]:
+def torchrl_round(envs: Any, turns: int = 2) -> Callable[[], int]:
     actions = envs.full_action_spec.rand()
     envs.reset()
 
     def play() -> int:
-        for _ in range(2):
+        for _ in range(turns):
             envs.step_and_maybe_reset(actions.copy())
-        return 2 * envs.batch_size[0]
+        return turns * envs.batch_size[0]
 
     return play
 

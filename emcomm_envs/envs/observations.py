@@ -5,8 +5,9 @@ A task may add parts before the items.
 Vector views join these, in that order, into one flat array.
 """
 
+import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -35,7 +36,11 @@ class Observer:
             "listener": {"turn": 1, "message": self._message_size}
             | game.task.context_sizes("listener"),
         }
-        self.has_context = any(map(game.task.context_sizes, self._blanks))
+        self._context_slots = {
+            role: _slots(blanks, game.task.context_sizes(role))
+            for role, blanks in self._blanks.items()
+        }
+        self.has_context = any(self._context_slots.values())
         n_candidates = game.task.n_candidates
         self.flat = game.view.kind == game.listener_view.kind == "vector"
         listener_bytes = 4 * self._message_size + n_candidates * game.listener_view.item_bytes
@@ -90,11 +95,9 @@ class Observer:
 
     def write_context(self, seen: Observation, round: Round, role: str, which: Any = ...) -> None:
         """Bring the task's own parts up to date, for the listeners that `which` picks."""
-        blanks, task = self._blanks[role], self._game.task
-        ends = dict(zip(blanks, np.cumsum(list(blanks.values())).tolist(), strict=True))
-        for name, part in task.context(round, role).items() if task.context_sizes(role) else ():
-            place = seen[..., ends[name] - blanks[name] : ends[name]] if self.flat else seen[name]
-            place[...] = part[which]
+        if task_parts := self._context_slots[role]:
+            for name, part in self._game.task.context(round, role).items():
+                (seen[task_parts[name]] if self.flat else seen[name])[...] = part[which]
 
     def write_message(self, listeners: Observation, heard: Array) -> None:
         """`heard[..., listener or 1, position]`"""
@@ -103,6 +106,12 @@ class Observer:
             listeners[self._message_slot] = hot
         else:
             listeners["message"][...] = hot
+
+
+def _slots(sizes: dict[str, int], names: Iterable[str]) -> dict[str, Any]:
+    """Where the named parts lie in a flat observation."""
+    ends = dict(zip(sizes, itertools.accumulate(sizes.values()), strict=True))
+    return {name: np.s_[..., ends[name] - sizes[name] : ends[name]] for name in names}
 
 
 def _tile(name: str, items: Array, batch: tuple[int, ...]) -> Array:

@@ -84,16 +84,15 @@ class SharedRolesEnv(ParallelGameEnv):
         if round.turn is not None and round.turn.role == "speaker":
             sits = sits & ~speaks[..., None]
         listens, seats = sits.any(-1), self._cast.seats(cast)
-        speaks = speaks & ~listens
+        speaks, batch = speaks & ~listens, (slice(None),) * (cast.ndim - 1)
         parts = {"agent": as_float(xp.concat([speaks[..., None], sits], axis=-1))}
         for name, part in self._named(speaker):
-            part = xp.expand_dims(part, axis=cast.ndim - 1)
+            part = part[*batch, None]
             parts[f"speaker_{name}"] = part * _like(speaks, part)
         for name, part in self._named(listeners):
-            part = xp.take_along_axis(part, _like(seats, part), axis=cast.ndim - 1)
+            part = part[arange(len(cast), cast)[:, None], seats] if batch else part[seats]
             parts[f"listener_{name}"] = part * _like(listens, part)
         seen = xp.concat(list(parts.values()), axis=-1) if self._layout.flat else parts
-        batch = (slice(None),) * (cast.ndim - 1)
         return {name: part_of(seen, (*batch, i)) for i, name in enumerate(self.possible_agents)}
 
     def _named(self, seen: Observation) -> Any:

@@ -51,6 +51,8 @@ class Conclude(Answer):
 
 
 def _padded(symbols: Array, length: int, filler: int) -> Array:
+    if symbols.shape[-1] == length:
+        return symbols
     xp, shape = namespace(symbols), (*symbols.shape[:-1], length - symbols.shape[-1])
     more = xp.full(shape, filler, dtype=symbols.dtype, device=symbols.device)
     return xp.concat([symbols, more], axis=-1)
@@ -132,12 +134,12 @@ class Dialogue(Task):
     def context(self, round: Round, role: str) -> dict[str, Array]:
         needs, channel = round.deal.needs, self._channel
         asked = needs[..., :0] if round.asked is None else round.asked
+        if role == "speaker" and not self.speaker_memory:
+            latest = _padded(asked[..., -1:], 1, ERASED)[..., 0]
+            return {"asked": one_hot(latest, self.listener_vocab_size)}
         so_far = one_hot(_padded(asked, self.n_turns, ERASED), self.listener_vocab_size)
         if role == "listener":
             return {"needs": one_hot(needs, len(self.world.attributes)), "asked": so_far}
-        if not self.speaker_memory:
-            latest = _padded(asked[..., -1:], 1, ERASED)[..., 0]
-            return {"asked": one_hot(latest, self.listener_vocab_size)}
         said = needs[..., 0, :0] if round.said is None else round.said[..., 0, :]
         return {
             "asked": so_far.reshape((*so_far.shape[:-2], -1)),

@@ -49,7 +49,8 @@ class OneHotView(View):
 
     def __call__(self, rows: Array) -> dict[str, Array]:
         xp = namespace(rows)
-        hot = rows[..., self._attribute.like(rows)] == self._value.like(rows)
+        # Indexing would put the last axis first in memory, which makes every later step slow.
+        hot = xp.take(rows, self._attribute.like(rows), axis=-1) == self._value.like(rows)
         return {"vector": xp.astype(hot, xp.float32)}
 
 
