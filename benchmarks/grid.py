@@ -6,18 +6,23 @@
 
 import contextlib
 import itertools
+import multiprocessing
 import sys
 import tempfile
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import torch
 
 from benchmarks.peers import imported
 from benchmarks.timing import in_own_process, print_table, seconds
 from benchmarks.training import our_step
-from emcomm_baselines import preset
+from emcomm_baselines import TrainConfig, preset
+from emcomm_baselines.cli.spreading import shares
+from emcomm_baselines.training.loop import runs_of
 from emcomm_envs.worlds.grid.world import GridWorld
 
 _ENCODINGS = {
@@ -27,7 +32,7 @@ _ENCODINGS = {
     "graph-functor": "functor",
     "image": "functor",
 }
-_WITH_FIVE_SEEDS = ("graph-edge", "graph-functor", "image")
+_WITH_FIVE_SEEDS = ("graph-edge", "graph-functor")
 _NOT_FOR_TRAINING = [
     *(f"analysis.{name}" for name in ("analyze_experiment", "plot", "callbacks")),
     # Their repository imports these, and does not hold them.
@@ -70,18 +75,24 @@ def _compared(folders: list[Path], view: str) -> list[str]:
     theirs = seconds(their_step(folders, view), budget=4)
     config = preset("grid", observation=view, device="cpu")
     cells = [f"`{view}`", f"{1e3 * theirs:.0f} ms"]
-    for chosen, n_seeds in ((config.changed(compile=False), 1), (config, 1), (config, 5)):
-        if n_seeds > 1 and view not in _WITH_FIVE_SEEDS:
-            return [*cells, ""]
-        ours = seconds(partial(_fifty_times, our_step(chosen, n_seeds)), least=1) / 50
-        cells.append(f"{1e3 * ours:.1f} ms ({n_seeds * theirs / ours:.1f}×)")
-    return cells
+    ours = [_ours(config.changed(compile=False), 1), _ours(config, 1)]
+    cells += [f"{1e3 * x:.1f} ms ({theirs / x:.1f}×)" for x in ours]
+    if view not in _WITH_FIVE_SEEDS:
+        return [*cells, ""]
+    counts = [len(job) for job in shares(runs_of(config, range(5)))]  # as `emcomm train` has them
+    context = multiprocessing.get_context("spawn")
+    with context.Manager() as manager, ProcessPoolExecutor(len(counts), context) as pool:
+        five = max(pool.map(partial(_ours, config, ready=manager.Barrier(len(counts))), counts))
+    return [*cells, f"{1e3 * five:.1f} ms ({5 * theirs / five:.1f}×)"]
 
 
-def _fifty_times(step: Callable[[], None]) -> None:
-    """We deal several batches at once, which a median of single steps would leave out."""
-    for _ in range(50):
-        step()
+def _ours(config: TrainConfig, n_seeds: int, ready: Any = None) -> float:
+    step = our_step(config, n_seeds)
+    step()
+    if ready is not None:
+        ready.wait()
+    # We deal several batches at once, which a median of single steps would leave out.
+    return seconds(lambda: [step() for _ in range(25)], least=1) / 25
 
 
 if __name__ == "__main__":

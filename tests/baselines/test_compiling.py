@@ -6,9 +6,11 @@ from dataclasses import replace
 import pytest
 import torch
 
-from emcomm_baselines import preset
+from emcomm_baselines import RunFolder, preset
+from emcomm_baselines.cli import main, spreading
 from emcomm_baselines.training import compiling
 from emcomm_baselines.training.learner import Learner
+from emcomm_baselines.training.loop import runs_of
 from tests.baselines.cases import CASES, MODULE_CASES
 
 needs_compiler = pytest.mark.skipif(not shutil.which("g++"), reason="needs a C++ compiler")
@@ -77,3 +79,20 @@ def test_the_real_compilers_step_passes_the_check_and_repeats_to_the_bit(view, s
         for _ in range(20):
             learner.step()
     torch.testing.assert_close(both[0].state(), both[1].state(), atol=0, rtol=0)
+
+
+def test_seeds_of_a_one_core_step_are_shared_among_the_cores(monkeypatch):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
+    for changes, expected in (({}, [[0, 2, 4], [1, 3]]), ({"epochs": 5}, [[0, 1, 2, 3, 4]])):
+        jobs = spreading.shares(runs_of(preset("grid", device="cpu", **changes), range(5)))
+        assert [[run.seed for run in job] for job in jobs] == expected
+
+
+def test_seeds_in_other_processes_report_and_finish(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(spreading, "shares", lambda runs: [runs[:1], runs[1:]])
+    flags = "quick --n-values 3 --hidden-size 8 --batch-size 8 --max-steps 4 --eval-every 2"
+    assert main(["train", *flags.split(), "--seeds", "3", "--out", str(tmp_path)]) == 0
+    assert [RunFolder(tmp_path / f"seed-{i}").result()["steps"] for i in range(3)] == [4] * 3
+    said = capsys.readouterr().err
+    assert "In 2 processes" in said
+    assert "2/4 loss" in said

@@ -118,7 +118,9 @@ def _train_one(config: "TrainConfig") -> None:
 
 
 def _train_many(config: "TrainConfig", seeds: range) -> None:
-    results = _watched(emcomm_baselines.train_seeds, config, seeds)
+    from emcomm_baselines.cli.spreading import train_spread
+
+    results = _watched(train_spread, config, seeds)
     names = ["seed", "train_accuracy", "test_accuracy", "no_channel_accuracy", "topsim", "steps"]
     names = [
         x

@@ -6,10 +6,9 @@ import timeit
 import warnings
 from collections.abc import Sequence
 
-import torch
-
 from emcomm_baselines.config import TrainConfig
 from emcomm_baselines.runs import RunFolder
+from emcomm_baselines.training.compiling import one_thread
 from emcomm_baselines.training.learner import Learner
 from emcomm_baselines.training.loop import Callback, train_planned
 from emcomm_baselines.training.schedule import Schedule
@@ -57,14 +56,10 @@ def most_seconds(jobs: list[Job], on_cuda: bool, measure: bool) -> float:
 
 
 def _timed_step(job: Job) -> float:
-    config, threads = job[0].changed(compile=False), torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            learner = Learner(config, config.game(), [run.seed for run in job])
-            return min(timeit.repeat(learner.step, number=1, repeat=4, timer=time.process_time))
-    finally:
-        torch.set_num_threads(threads)
+    config = job[0].changed(compile=False)
+    with one_thread(), warnings.catch_warnings(action="ignore"):
+        learner = Learner(config, config.game(), [run.seed for run in job])
+        return min(timeit.repeat(learner.step, number=1, repeat=4, timer=time.process_time))
 
 
 def _steps_and_seconds(job: Job, on_cuda: bool) -> tuple[int, float]:

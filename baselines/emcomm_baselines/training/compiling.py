@@ -38,11 +38,21 @@ def pays(config: TrainConfig, team: Team, device: torch.device, precision: str, 
     return large and steps >= _STEPS_THAT_PAY["gates"]
 
 
-def compiled(function: Any, device: torch.device, n_seeds: int) -> Callable[..., Any]:
-    options: Any = None
-    if device.type == "cpu":  # one seed's kernels are too short to share, or to call from Python
-        options = {"cpp_wrapper": True, "cpp.threads": min(n_seeds, torch.get_num_threads())}
+def compiled(function: Any, device: torch.device) -> Callable[..., Any]:
+    # A CPU's kernels are too short to call from Python.
+    options: Any = {"cpp_wrapper": True, "cpp.threads": 1} if device.type == "cpu" else None
     return torch.compile(function, fullgraph=True, dynamic=False, options=options)
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """A second thread takes longer to wake than a small step's kernels take to run."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 @contextmanager

@@ -111,17 +111,27 @@ class Learner:
             weights |= {name: tensor} if learns else {}
         return weights
 
+    @property
+    def single_threaded(self) -> bool:
+        """Whether the whole step is compiled for a CPU, and so keeps only one core busy."""
+        return self.compiled and self._scope == "whole" and self.device.type == "cpu"
+
     def step(self) -> None:
         if not self._prepared:
-            self._prepare()
-        if self._graph is not None:
-            self._graph.replay()
-        elif self._runs_own_code:
-            with self._seeded():
+            with self._threads():
+                self._prepare()
+        with self._threads():
+            if self._graph is not None:
+                self._graph.replay()
+            elif self._runs_own_code:
+                with self._seeded():
+                    self._learn()
+            else:
                 self._learn()
-        else:
-            self._learn()
         self.steps += 1
+
+    def _threads(self) -> AbstractContextManager[None]:
+        return compiling.one_thread() if self.single_threaded else nullcontext()
 
     def _learn(self) -> None:
         """Deal, speak, listen, score and update, with no read from the device."""
@@ -158,9 +168,7 @@ class Learner:
     def _kernels(self) -> AbstractContextManager[None]:
         if self.device.type == "cuda":
             return allowing_tf32(self.precision != "float32")
-        if not self.compiled:
-            return nullcontext()
-        return compiling.safe_vectorising() if self._scope == "whole" else fusing(True)
+        return compiling.safe_vectorising() if self.single_threaded else fusing(self.compiled)
 
     def _by_agent(self, loss: Tensor, agents: Sequence[str]) -> dict[str, tuple[Tensor, ...]]:
         """The gradients of each agent's weights."""
@@ -214,15 +222,13 @@ class Learner:
         # Advice about choices that were made on purpose.
         warnings.filterwarnings("ignore", r"\s*(TensorFloat32|Online softmax)", UserWarning)
         torch.compiler.reset()  # or a study's many shapes would exhaust the recompile limit
-        how = self.device, len(self.team.seeds)
         if self.device.type == "cuda":
-            self._deal = compiling.compiled(self.dealer.__call__, *how)
+            self._deal = compiling.compiled(self.dealer.__call__, self.device)
         if self._scope == "whole":
-            self._estimate = compiling.compiled(self.estimator.forward, *how)
-        checked = self._scope == "whole" and self.device.type == "cpu"
+            self._estimate = compiling.compiled(self.estimator.forward, self.device)
         try:
-            # A second batch, because rounding may change a draw in the first.
-            if checked and not (self._compiles_faithfully() or self._compiles_faithfully()):
+            # Twice, because rounding may change a draw in one batch.
+            if self.single_threaded and not any(self._compiles_faithfully() for _ in range(2)):
                 return "the compiled step's gradients differ from the uncompiled one's"
             self._learn()
         except torch._dynamo.exc.BackendCompilerFailed as error:

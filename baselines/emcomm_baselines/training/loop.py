@@ -65,12 +65,16 @@ def train_seeds(
 
     A seed that diverges does not stop the others: its result has `diverged` set.
     """
+    return train_planned(runs_of(config, seeds), progress, callbacks, glimpse)
+
+
+def runs_of(config: TrainConfig, seeds: Iterable[int]) -> list[TrainConfig]:
     config.look_again()
     root = config.seeds_folder
     configs = [config.changed(seed=seed, out=root / f"seed-{seed}") for seed in seeds]
     if not configs or len({one.seed for one in configs}) < len(configs):
         raise ValueError("seeds must be one or more different numbers")
-    return train_planned(configs, progress, callbacks, glimpse)
+    return configs
 
 
 def train_together(
