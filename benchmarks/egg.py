@@ -4,6 +4,7 @@
 """
 
 import sys
+import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -69,6 +70,7 @@ def _timed(folder: Path | None, config: TrainConfig) -> float:
 
 
 def rows(folder: Path, counts: list[int]) -> Iterator[list[str]]:
+    warnings.filterwarnings("ignore", ".*no native bfloat16")
     precisions = {usable_precision(torch.device("cpu"), x) for x in ("bfloat16", "float32")}
     for count in counts:
         config = preset("attributes", n_listeners=count, device="cpu")

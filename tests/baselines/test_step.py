@@ -4,6 +4,7 @@ import pytest
 import torch
 from torch import nn
 
+from emcomm_baselines.agents import recurrent, stacked
 from emcomm_baselines.agents.image_encoder import CNNS, ConvBlock
 from emcomm_baselines.training.learner import Learner
 from tests.baselines.cases import CASES, MODULE_CASES
@@ -95,6 +96,14 @@ def test_a_reset_clears_one_listener_and_nothing_else():
             assert torch.equal(tensor, before[name])
 
 
+@pytest.fixture
+def forms_for_a_gpu(monkeypatch):
+    """A compiler on a CPU is otherwise given forms of its own."""
+    monkeypatch.setattr(stacked, "compiled_on_cpu", lambda _: False)
+    for module in (stacked, recurrent):
+        monkeypatch.setattr(module, "compiled_on_gpu", lambda _: torch.compiler.is_compiling())
+
+
 @pytest.mark.parametrize(
     "case",
     [
@@ -113,7 +122,7 @@ def test_a_reset_clears_one_listener_and_nothing_else():
         "lstm",
     ],
 )
-def test_the_step_traces_as_one_static_graph_with_no_host_read(case):
+def test_the_step_traces_as_one_static_graph_with_no_host_read(case, forms_for_a_gpu):
     """A read of a tensor's value, or a shape that depends on one, would fail `fullgraph`."""
     learner = stepped(CASES[case], [0, 1], 1)
     graphs = []
@@ -155,7 +164,7 @@ def test_a_step_on_another_device_uses_no_tensor_from_the_cpu(case):
 
 
 @pytest.mark.parametrize("case", ["groups", "lstm", "soft-noise"])
-def test_a_compiled_step_has_the_eager_ones_gradients(case):
+def test_a_compiled_step_has_the_eager_ones_gradients(case, forms_for_a_gpu):
     """Its backward pass recomputes from buffers, so it would notice one that changed too early."""
     grads = []
     for backend in (None, "aot_eager"):
