@@ -1,5 +1,6 @@
 """`emcomm score FILE`"""
 
+import math
 from dataclasses import dataclass
 
 import tyro
@@ -49,9 +50,10 @@ def run(arguments: list[str]) -> None:
         print("\nValues for shuffled languages are in brackets.")
     else:
         card = cards[()]
+        defined = {name: x for name, x in card.scores.items() if not math.isnan(x)}
         print_table(
             ("score", "value", "shuffled"),
-            ((name, value, card.shuffled.get(name, "")) for name, value in card.scores.items()),
+            ((name, value, card.shuffled.get(name, "")) for name, value in defined.items()),
         )
     for note in {note: None for card in cards.values() for note in card.notes}:
         print(f"note: {note}")

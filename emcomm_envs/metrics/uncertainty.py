@@ -119,11 +119,13 @@ def topsim_inference(
     tails = np.quantile(defined, [(1 - confidence) / 2, (1 + confidence) / 2]) - observed
     low, high = np.clip(estimate.value + tails * math.sqrt(size / estimate.n_items), -1, 1)
 
-    of_meanings, of_messages = np.zeros((2, size, size))
+    # The last two are reused, because fresh memory for each permutation costs more than its sum.
+    of_meanings, of_messages, by_row, permuted = np.zeros((4, size, size))
     of_meanings[first, second] = x
     of_messages[first, second] = of_messages[second, first] = y
     as_high = 1
     for _ in range(checks.whole_number("n_permutations", n_permutations)):
         order = random.permutation(size)
-        as_high += np.vdot(of_meanings, of_messages[order].take(order, axis=1)) >= observed - 1e-12
+        of_messages.take(order, 0, by_row, "wrap").take(order, 1, permuted, "wrap")
+        as_high += np.vdot(of_meanings, permuted) >= observed - 1e-12
     return Inference(float(low), float(high), float(as_high / (n_permutations + 1)), size)

@@ -104,7 +104,8 @@ def summarise(study: Study, plan: Plan, each: pd.DataFrame | None = None) -> pd.
 def _figure(value: float, deviation: float = math.nan) -> str:
     if math.isnan(value):
         return ""
-    return f"{value:.3f}" + ("" if math.isnan(deviation) else f" ± {deviation:.3f}")
+    form = ".3f" if abs(value) < 1000 else ",.0f"
+    return f"{value:{form}}" + ("" if math.isnan(deviation) else f" ± {deviation:{form}}")
 
 
 def _literal(text: str) -> str:
@@ -118,7 +119,7 @@ def to_markdown(table: pd.DataFrame) -> str:
         "Runs": [f"{n}/{seeds}" for n, seeds in table[["n", "seeds"]].values],
         "Mean ± sd": [_figure(*pair) for pair in table[["mean", "sd"]].values],
         "95% interval": [
-            _figure(low) and f"{low:.3f} to {high:.3f}"
+            _figure(low) and f"{_figure(low)} to {_figure(high)}"
             for low, high in table[["low", "high"]].values
         ],
         "Versus": table["versus"].map(_literal),
@@ -144,7 +145,8 @@ def write_runs(each: pd.DataFrame, stem: Path) -> Path:
 
 
 def write_tables(study: Study, table: pd.DataFrame, stem: Path, settings: str) -> list[Path]:
-    heading = f"# {stem.name}\n\n{_literal(study.description)}\n\n{_literal(settings)}\n\n"
+    paragraphs = f"# {stem.name}", _literal(study.description), _literal(settings)
+    heading = "".join(f"{text}\n\n" for text in paragraphs if text)
     table = table.assign(settings=settings)
     contents = {
         Path(f"{stem}.csv"): table.map(as_text).to_csv(index=False, lineterminator="\n"),
