@@ -56,7 +56,7 @@ def figures(n_listeners: int, options: dict[str, Any]) -> list[str]:
         return ["", "", step]
     single = rate(parallel_round(emcomm_envs.parallel_env(**config.env_options)), 64)
     many = rate(vector_round(SharedPolicyVecEnv(copies, **config.env_options), copies))
-    return [f"{2e6 / single:.4g}", f"{2e6 / many:.3g}", step]
+    return [f"{2e6 / single:,.1f}", f"{2e6 / many:,.1f}", step]
 
 
 if __name__ == "__main__":
