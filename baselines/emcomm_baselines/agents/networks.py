@@ -126,6 +126,6 @@ class TransformerListener(_Transformer):
         x = self.embed(message) + self.positions
         for block in self.blocks[: None if every else -1]:
             x = block(x)
-        return self.norm(
-            x if every else self.blocks[-1].at(x.transpose(0, 1).contiguous(), last)[:, None]
-        )
+        if not every:
+            x = self.blocks[-1].at(x.transpose(0, 1).contiguous(), last)[:, None]
+        return self.norm(x)

@@ -51,10 +51,9 @@ class Cell:
     def __init__(self, weights: Recurrent, blanks: bool = False) -> None:
         """With `blanks`, one more symbol stands for an erased one, and is embedded as zeros."""
         # Tensor cores want round sizes. Units with no weights stay at zero and change nothing.
-        self._idle = (
-            -weights.hidden_weight.shape[1] % 16 if compiled_on_gpu(weights.embedding) else 0
-        )
-        self.width = weights.hidden_weight.shape[1] + self._idle
+        units = weights.hidden_weight.shape[1]
+        self._idle = -units % 16 if compiled_on_gpu(weights.embedding) else 0
+        self.width = units + self._idle
         self._has_memory = weights.kind == "lstm"
         self._gates = GATES[weights.kind]
         self._input_weight = self._widened(

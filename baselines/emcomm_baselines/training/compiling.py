@@ -64,8 +64,7 @@ def safe_vectorising() -> Iterator[None]:
     from torch._inductor.codegen.cpp import TilingSelect
 
     chooser: Any = TilingSelect
-    if (usual := getattr(chooser, "_select_tiling_indices", None)) is None:
-        raise ImportError("TilingSelect has no _select_tiling_indices")
+    usual = chooser._select_tiling_indices
 
     def safe(self: Any, bodies: Any, sizes: Any, lanes: int) -> list[int]:
         axes = usual(self, bodies, sizes, lanes)

@@ -60,9 +60,8 @@ class Learner:
         self._best: dict[str, Tensor] = {}
         if validates(game):
             self._best = {name: tensor.clone() for name, tensor in self.team.state_dict().items()}
-            self._best["score"] = torch.full(
-                (len(seeds), 2), -1.0, dtype=torch.float64
-            )  # and its step
+            # The best validation accuracy, and its step.
+            self._best["score"] = torch.full((len(seeds), 2), -1.0, dtype=torch.float64)
         self.figures: dict[str, Tensor] = {}
         """The last step's loss and the like, one value for each seed, still on the device."""
 
@@ -222,19 +221,19 @@ class Learner:
         # Advice about choices that were made on purpose.
         warnings.filterwarnings("ignore", r"\s*(TensorFloat32|Online softmax)", UserWarning)
         torch.compiler.reset()  # or a study's many shapes would exhaust the recompile limit
-        if self.device.type == "cuda":
-            self._deal = compiling.compiled(self.dealer.__call__, self.device)
-        if self._scope == "whole":
-            self._estimate = compiling.compiled(self.estimator.forward, self.device)
         try:
+            if self.device.type == "cuda":
+                self._deal = compiling.compiled(self.dealer.__call__, self.device)
+            if self._scope == "whole":
+                self._estimate = compiling.compiled(self.estimator.forward, self.device)
             # Twice, because rounding may change a draw in one batch.
             if self.single_threaded and not any(self._compiles_faithfully() for _ in range(2)):
                 return "the compiled step's gradients differ from the uncompiled one's"
             self._learn()
-        except torch._dynamo.exc.BackendCompilerFailed as error:
-            return str(error.inner_exception).partition("\n")[0]
-        except ImportError as error:
-            return f"this torch's compiler has changed ({error})"
+        except Exception as error:  # a fault that is not the compiler's comes again uncompiled
+            return str(getattr(error, "inner_exception", error)).strip().partition("\n")[0] or repr(
+                error
+            )
         return None
 
     def _compiles_faithfully(self) -> bool:
