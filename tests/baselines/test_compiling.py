@@ -12,6 +12,7 @@ from emcomm_baselines.training import compiling
 from emcomm_baselines.training.learner import Learner
 from emcomm_baselines.training.loop import runs_of
 from tests.baselines.cases import CASES, MODULE_CASES
+from tests.baselines.falling_back import assert_falls_back_unless_asked
 
 needs_compiler = pytest.mark.skipif(not shutil.which("g++"), reason="needs a C++ compiler")
 
@@ -53,14 +54,9 @@ def test_a_miscompiled_step_is_never_used(monkeypatch):
         return lambda *inputs: {name: 1.01 * x for name, x in function(*inputs).items()}
 
     monkeypatch.setattr(compiling, "compiled", miscompiled)
-    automatic, eager = (learner_of(CASES["edge"]) for _ in range(2))
-    automatic.compiled = True
-    with pytest.warns(UserWarning, match="uncompiled.*gradients differ"):
-        automatic.step()
-    eager.step()
-    torch.testing.assert_close(automatic.state(), eager.state(), atol=0, rtol=0)
-    with pytest.raises(ValueError, match="gradients differ"):
-        learner_of(replace(CASES["edge"], compile=True)).step()
+    assert_falls_back_unless_asked(
+        CASES["edge"], "uncompiled.*gradients differ", "gradients differ"
+    )
 
 
 def test_parts_that_cannot_be_traced_still_train_when_compiling_is_asked_for():

@@ -11,6 +11,7 @@ from emcomm_baselines.agents import gates
 from emcomm_baselines.training import team
 from emcomm_baselines.training.learner import Learner
 from tests.baselines.cases import CASES, TINY
+from tests.baselines.falling_back import assert_falls_back_unless_asked
 from tests.baselines.resuming import broken_and_whole
 from tests.oracle import assert_same_gradients, batch_at
 
@@ -99,15 +100,9 @@ def test_a_failed_compiler_is_an_error_only_if_it_was_asked_for(monkeypatch):
         raise OSError("no C++ compiler")
 
     monkeypatch.setattr(gates, "_compiled", lambda f: torch.compile(f, backend=broken))
-    config = CASES["onednn"]
-    automatic, eager = (Learner(config, config.game(), [0]) for _ in range(2))
-    automatic.compiled = True
-    with pytest.warns(UserWarning, match="uncompiled.*no C.. compiler"):
-        automatic.step()
-    eager.step()
-    torch.testing.assert_close(automatic.state(), eager.state(), atol=0, rtol=0)
-    with pytest.raises(ValueError, match="compile=True is not possible"):
-        Learner(replace(config, compile=True), config.game(), [0]).step()
+    assert_falls_back_unless_asked(
+        CASES["onednn"], "uncompiled.*no C.. compiler", "compile=True is not possible"
+    )
 
 
 @pytest.mark.skipif(not hasattr(torch.backends.cudnn, "conv"), reason="needs torch 2.9")

@@ -6,10 +6,10 @@ from typing import Any
 
 import torch
 
-from emcomm_baselines.agents.gates import LARGE
 from emcomm_baselines.config import TrainConfig
 from emcomm_baselines.studies.executors import run_locally
 from emcomm_baselines.studies.jobs import Job
+from emcomm_baselines.training.compiling import is_large
 from emcomm_baselines.training.learner import Learner
 from emcomm_baselines.training.loop import Callback, Glimpse, Progress, runs_of, train_seeds
 from emcomm_baselines.training.schedule import Schedule
@@ -20,7 +20,7 @@ _log = logging.getLogger(__name__)
 def shares(runs: list[TrainConfig]) -> list[Job]:
     """The runs for each process."""
     config, count = runs[0], min(len(runs), torch.get_num_threads())
-    cheap_to_ask = config.batch_size * config.hidden_size < LARGE and config.imitate is None
+    cheap_to_ask = not is_large(config) and config.imitate is None
     if count > 1 and cheap_to_ask and Learner(config, config.game(), [0]).single_threaded:
         return [runs[i::count] for i in range(count)]
     return [runs]

@@ -40,7 +40,7 @@ def map_arrays(function: Any, tree: Any) -> Any:
     if isinstance(tree, dict):
         return {name: map_arrays(function, part) for name, part in tree.items()}
     if isinstance(tree, tuple):
-        parts: list[Any] = [x if x is None else map_arrays(function, x) for x in tree]
+        parts: list[Any] = [map_arrays(function, x) for x in tree]
         return type(tree)(*parts)
     return None if tree is None else function(tree)
 

@@ -17,12 +17,16 @@ _STEPS_THAT_PAY = {"cuda": 10_000, "gates": 1_000, "whole": 8_000}
 _TOLERANCE = 1e-3
 
 
+def is_large(config: TrainConfig) -> bool:
+    return config.batch_size * config.hidden_size >= LARGE
+
+
 def scope(config: TrainConfig, team: Team, device: torch.device, precision: str) -> Scope:
     """A CPU gains from compiling a whole step only where its operations are many and tiny."""
     if device.type == "cuda":
         return "whole"
     pixels = any("image" in team.design.shapes_seen(role) for role in (False, True))
-    small = config.batch_size * config.hidden_size < LARGE and not pixels
+    small = not is_large(config) and not pixels
     traceable = config.all_built_in and config.part("estimator").passes == 1
     return "whole" if small and traceable and precision == "float32" else "gates"
 
@@ -34,8 +38,7 @@ def pays(config: TrainConfig, team: Team, device: torch.device, precision: str, 
     if scope(config, team, device, precision) == "whole":
         return team.design.view == "graph" and steps >= _STEPS_THAT_PAY["whole"]
     # In float32 a large step spends its time on products, which compiling leaves as they are.
-    large = precision == "bfloat16" and config.batch_size * config.hidden_size >= LARGE
-    return large and steps >= _STEPS_THAT_PAY["gates"]
+    return precision == "bfloat16" and is_large(config) and steps >= _STEPS_THAT_PAY["gates"]
 
 
 def compiled(function: Any, device: torch.device) -> Callable[..., Any]:
