@@ -17,28 +17,53 @@ Rule. Look at the uncoordinated columns alone: one listener, and two apart.
 
 Only then look at the coordinated column. Coordination counts as raising a measure if two together
 beat two apart with Welch's p below 0.05. Later studies use the chosen reading on seeds from 2000.
+
+The rule chose *standardised*. `two-listeners` takes it to the paper's size, beside the written
+loss, on seeds 2000 to 2002. A run stops at 99% train accuracy or, to suit a CPU, after 2,000 steps.
+Again no run is left out, and coordination is judged by the same test.
 """
+
+from collections.abc import Mapping
+from typing import Any
 
 from emcomm_baselines.studies.one_to_many import AUDIENCES, SMALL, table_1
 from emcomm_baselines.studies.study import Study
 
 _READINGS = {"weight 1": 1, "weight 10": 10, "weight 100": 100, "standardised": "standardised"}
-_CELLS = {f"{reading}, {who}": (reading, who) for who in AUDIENCES for reading in _READINGS}
+_AT_SMALL = {"options": SMALL | {"max_steps": 12_000}}
+
+
+def _columns(*readings: str) -> Mapping[str, Any]:
+    """Table 1's three columns without resets, under each reading."""
+    cells = {f"{reading}, {who}": (reading, who) for who in AUDIENCES for reading in readings}
+    return {
+        "conditions": {
+            label: AUDIENCES[who] | {"success_weight": _READINGS[reading]}
+            for label, (reading, who) in cells.items()
+        },
+        "versus": {label: f"{reading}, two apart" for label, (reading, _) in cells.items()},
+        "published": {label: table_1(who, "none") for label, (_, who) in cells.items()},
+        "measures": ("topsim", "test_accuracy", "posdis", "bosdis", "train_accuracy", "steps"),
+    }
+
 
 STUDIES = [
     Study(
         name="success-weight",
         description="One-to-many, table 1 without resets, under four readings of its reward.",
         options={"max_steps": 12_000},
-        conditions={
-            label: AUDIENCES[who] | {"success_weight": _READINGS[reading]}
-            for label, (reading, who) in _CELLS.items()
-        },
-        versus={label: f"{reading}, two apart" for label, (reading, _) in _CELLS.items()},
-        published={label: table_1(who, "none") for label, (_, who) in _CELLS.items()},
-        measures=("topsim", "test_accuracy", "posdis", "bosdis", "train_accuracy", "steps"),
+        **_columns(*_READINGS),
         seeds=10,
         first_seed=1000,
-        small={"options": SMALL},
-    )
+        small=_AT_SMALL,
+    ),
+    Study(
+        name="two-listeners",
+        description="One-to-many, table 1 without resets: the chosen reading and the written loss.",
+        options={"max_steps": 2000},
+        **_columns("standardised", "weight 1"),
+        seeds=3,
+        first_seed=2000,
+        small=_AT_SMALL,
+    ),
 ]
