@@ -13,6 +13,7 @@ import torch
 from benchmarks.timing import in_own_process, peak_megabytes, print_table, seconds
 from emcomm_baselines import TrainConfig, preset
 from emcomm_baselines.agents.stacked import product
+from emcomm_baselines.studies.one_to_many import PAPER_PIXELS
 from emcomm_baselines.training.learner import Learner
 from tests.plain import plain_step
 
@@ -63,7 +64,7 @@ def reinforce() -> Iterator[list[str]]:
 
 
 def pixels() -> Iterator[list[str]]:
-    yield versus_plain("scenes", preset("scenes"))
+    yield versus_plain("scenes", preset("scenes", **PAPER_PIXELS))
 
 
 def features() -> Iterator[list[str]]:

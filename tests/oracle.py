@@ -59,6 +59,8 @@ def encoder(plain, fast):
             yield from affine(plain.body.layers[4 * i], block)
             if block.norm:
                 yield from affine(plain.body.layers[4 * i + 1], block.norm)
+        if fast.norm:
+            yield from affine(plain.body.norm, fast.norm)
 
 
 def speaker(plain, fast):

@@ -50,12 +50,13 @@ class PlainImageEncoder(nn.Module):
             n_in = n_out
         self.layers = nn.Sequential(*layers, nn.Flatten())
         self.size = n_in * shape[0] * shape[1] // (design.pools[0] * design.pools[1]) ** 2
+        self.scale = design.feature_scale or 1
+        self.norm = nn.BatchNorm1d(self.size) if design.feature_scale else nn.Identity()
 
     def forward(self, view):
         pixels = view["image"].permute(0, 3, 1, 2).to(self.layers[0].weight.dtype) / 255
-        return self.layers(
-            (pixels - 0.5) * 4 if isinstance(self.layers[1], nn.Identity) else pixels
-        )
+        pixels = (pixels - 0.5) * 4 if isinstance(self.layers[1], nn.Identity) else pixels
+        return self.norm(self.layers(pixels)) * self.scale
 
 
 class PlainEncoder(nn.Module):
@@ -261,7 +262,9 @@ class PlainTeam(nn.Module):
 
         self.steps += 1
         baselines = self.baselines[len(said) :]
-        loss = (weight * errors - (rewards - baselines) * answered).sum(1).mean()
+        running = config.baseline == "running"
+        centres = baselines if running else rewards.mean(0)
+        loss = (weight * errors - (rewards - centres) * answered).sum(1).mean()
         baselines += (rewards.mean(0) - baselines) / self.steps
         for s, (messages, logits) in enumerate(spoken):
             shares = (sources == s) * self.weights
@@ -270,7 +273,11 @@ class PlainTeam(nn.Module):
             won, lost = (((x * shares).sum(1) / shares.sum(1))[heard] for x in (success, costs))
             correction = int(len(said) == 1)
             earned = weighted(won, correction) - lost - config.length_cost * counts.sum(1)
-            centre = earned.mean() if config.advantage == "standardised" else self.baselines[s]
+            centre = (
+                self.baselines[s]
+                if running and config.advantage != "standardised"
+                else earned.mean()
+            )
             advantage = earned - centre
             self.baselines[s] += (earned.mean() - self.baselines[s]) / self.steps
             if config.advantage != "raw":

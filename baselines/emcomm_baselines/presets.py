@@ -7,10 +7,15 @@ from emcomm_envs import checks
 
 # The paper has λ = 0, where a listener learns only from 1 lucky round in 4,096.
 _PIXELS = dict(
-    cnn="one-to-many",
-    entropy_weight=1.0,
+    cnn="compact",
+    hidden_size=192,
+    batch_size=256,
+    entropy_weight=0.6,
     cross_entropy_weight=1.0,
     advantage="standardised",
+    baseline="batch",
+    epochs=1000,
+    eval_every=500,
     precision="tf32",
 )
 

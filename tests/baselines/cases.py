@@ -31,6 +31,7 @@ CASES = {
         "attributes", **SMALL, **LUCKY, **POPULATION, success_weight="standardised"
     ),
     "standardised": preset("attributes", **SMALL, n_speakers=2, advantage="standardised"),
+    "batch-baseline": preset("attributes", **SMALL, n_listeners=2, baseline="batch"),
     "scaled": preset("attributes", **SMALL, advantage="scaled", appended_symbol=False),
     "whole-tree": preset("attributes", **SMALL, vocab_size=3, message_length=3, eos=True),
     "eos": preset("attributes", **SMALL, vocab_size=4, eos=True, length_cost=0.1),
@@ -46,7 +47,8 @@ CASES = {
     "shared": preset(
         "attributes", **SMALL, task="discriminate", n_listeners=2, shared_candidates=True
     ),
-    "scenes": preset("scenes", **SMALL, test_fraction=0.985, cross_entropy_weight=0.4),
+    "scenes": preset("scenes", **SMALL, test_fraction=0.985, cnn="one-to-many"),
+    "compact": preset("scenes", **SMALL, task="discriminate", n_candidates=2, n_listeners=2),
     "population": preset("attributes", **SMALL, **POPULATION, eos=True, length_cost=0.1),
     "soft-population": preset("grid", **GRID, **POPULATION, vocab_size=4, length_cost=0.1),
     "noise": preset("attributes", **SMALL, **NOISE, vocab_size=3, n_listeners=2, zipf=1),

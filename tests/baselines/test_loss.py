@@ -21,6 +21,12 @@ def test_the_papers_loss_learns_as_written(tmp_path):
     assert train(replace(config, device="cpu", out=tmp_path))["train_accuracy"] >= 0.5
 
 
+def test_the_pixel_preset_learns_to_name_a_colour(tmp_path):
+    sizes = {"batch_size": 64, "max_steps": 300, "eval_every": 50, "eval_items": 200}
+    config = preset("scenes", **sizes, interests=[["wall_hue"]], stop_accuracy=0.9, device="cpu")
+    assert train(replace(config, out=tmp_path))["train_accuracy"] >= 0.85
+
+
 def test_a_standardised_advantage_is_centred_when_the_running_mean_lags():
     advantage = Advantage(1, 1, running=True, kind="standardised")
     advantage(torch.zeros(1, 100, 1))

@@ -115,6 +115,7 @@ def forms_for_a_gpu(monkeypatch):
         "onednn",
         "shared",
         "scenes",
+        "compact",
         "population",
         "noise-eos",
         "soft-noise",

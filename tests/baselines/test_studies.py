@@ -56,7 +56,6 @@ def test_every_study_runs_for_a_few_steps(name, shared_runs, features_file, shap
     changes |= {
         "features": {"data": features_file, "class_fraction": 0.5},
         "shapes3d": {"data": shapes3d_file, "observation": "vector"},
-        "scenes": {"cnn": "multi-entity"},
         "grid": {"test_fraction": 0.02, "eval_items": 50, "informed_speaker": False},
     }.get(study.preset, {})
     changes |= {"reset_every": 1, "batch_size": 600} if name == "iterated-learning" else {}

@@ -1,4 +1,4 @@
-"""The papers' two-layer convolutional encoders."""
+"""Two-layer convolutional encoders: the papers', and a compact one of ours."""
 
 import math
 from typing import Any, NamedTuple
@@ -18,11 +18,15 @@ class Design(NamedTuple):
     batch_norm: bool
     """With ReLU. Without, the pixels are centred and pooling is the only nonlinearity, as the
     one-to-many paper describes it: with a ReLU, its speaker never started to learn."""
+    feature_scale: float | None = None
+    """The deviation that each feature is normalised to. Hundreds of positive features move a
+    speaker's first state so far at each step that it stops exploring."""
 
 
 CNNS = {
     "multi-entity": Design((2, 4), 3, (2, 4), batch_norm=True),
     "one-to-many": Design((8, 8), 8, (2, 2), batch_norm=False),
+    "compact": Design((4, 8), 3, (4, 2), batch_norm=True, feature_scale=0.15),
 }
 
 
@@ -133,12 +137,15 @@ class ImageEncoder(nn.Module):
         self.blocks = nn.Sequential(*(ConvBlock(copies, *size, design) for size in sizes))
         shrink = math.prod(design.pools)
         self.size = design.channels[1] * (height // shrink) * (width // shrink)
+        self._scale = design.feature_scale
+        self.norm = BatchNorm(copies, self.size) if self._scale else None
 
     def forward(self, view: dict[str, Tensor]) -> Tensor:
         pixels = view["image"]
         if eager_on_cpu(pixels) and self.blocks[0].norm is None:  # a few at a time stay in cache
             return torch.cat([self._encode(few) for few in pixels.split(128, dim=1)], dim=1)
-        return self._encode(pixels)
+        features = self._encode(pixels)
+        return features if self.norm is None else self.norm(features) * self._scale
 
     def _encode(self, pixels: Tensor) -> Tensor:
         copies, count = pixels.shape[:2]

@@ -38,8 +38,8 @@ class AgentOptions(Part):
     informed_speaker: bool = option(
         False, "Add the two 1×1 convolutions of the grid paper's code to the speaker's encoder."
     )
-    cnn: Literal["multi-entity", "one-to-many"] = option(
-        "multi-entity", "Which paper's network encodes images."
+    cnn: Literal["multi-entity", "one-to-many", "compact"] = option(
+        "multi-entity", "The network that encodes images: either paper's, or a compact one of ours."
     )
 
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from emcomm_baselines.presets import preset
 from emcomm_baselines.studies.study import Study
 
 _SMALL_NETWORKS = {
@@ -12,6 +13,16 @@ _SMALL_NETWORKS = {
 }
 SMALL = _SMALL_NETWORKS | {"n_values": 5, "vocab_size": 5, "epochs": 4000}
 """625 items instead of 10,000, with as many symbols as values, as in the paper."""
+
+PAPER_PIXELS = {
+    "cnn": "one-to-many",
+    "hidden_size": 500,
+    "batch_size": 5120,
+    "entropy_weight": 1.0,
+    "baseline": "running",
+    "epochs": 6000,
+}
+"""Appendix C's network and sizes, in place of those of the `scenes` and `shapes3d` presets."""
 
 _AT_SMALL = {"options": SMALL, "seeds": 5}
 
@@ -164,9 +175,14 @@ STUDIES = [
             name=f"{world}-interests",
             description=f"One-to-many, figure 5{caveat}: interests, from pixels.",
             preset=world,
+            options=PAPER_PIXELS,
             **_formations(1, 2, 3, 4, 5),
             seeds=20,
-            small={**_formations(1), "options": _SMALL_NETWORKS | {"epochs": 100}, "seeds": 3},
+            small={
+                **_formations(1),
+                "options": {x: getattr(preset(world), x) for x in PAPER_PIXELS} | {"epochs": 300},
+                "seeds": 3,
+            },
         )
         for world, caveat in (
             ("shapes3d", ""),
