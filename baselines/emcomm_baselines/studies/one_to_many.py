@@ -21,6 +21,7 @@ PAPER_PIXELS = {
     "entropy_weight": 1.0,
     "baseline": "running",
     "epochs": 6000,
+    "eval_every": 100,
 }
 """Appendix C's network and sizes, in place of those of the `scenes` and `shapes3d` presets."""
 
