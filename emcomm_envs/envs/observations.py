@@ -93,6 +93,11 @@ class Observer:
             parts |= {name: _tile(name, x, batch) for name, x in view(items).items()}
         return xp.concat(list(parts.values()), axis=-1) if self.flat else parts
 
+    def context_span(self, role: str) -> slice:
+        """Where the task's own parts lie, end to end, in a flat observation."""
+        end = sum(self._blanks[role].values())
+        return slice(end - sum(self._game.task.context_sizes(role).values()), end)
+
     def write_context(self, seen: Observation, round: Round, role: str, which: Any = ...) -> None:
         """Bring the task's own parts up to date, for the listeners that `which` picks."""
         if task_parts := self._context_slots[role]:

@@ -14,7 +14,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from emcomm_envs import checks
 from emcomm_envs.envs.batched import BatchedGame
 from emcomm_envs.envs.layout import UniformLayout
-from emcomm_envs.envs.observations import Observation, Policy, unstack
+from emcomm_envs.envs.observations import Observation, Observer, Policy, unstack
 from emcomm_envs.envs.seat import Partners, Seat
 from emcomm_envs.game import Game
 from emcomm_envs.integrations.sb3_features import DialogueFeatures, ItemFeatures, start_by_fit
@@ -204,11 +204,7 @@ def train_agents(
             }
             usual |= {"policy": "MultiInputPolicy", "policy_kwargs": features, "ent_coef": 0.02}
         elif rules.has_questions:
-            role = name.partition("_")[0]
-            start = (
-                1 + (role == "listener") * rules.channel.message_length * rules.channel.vocab_size
-            )
-            context = slice(start, start + sum(rules.task.context_sizes(role).values()))
+            context = Observer(rules).context_span(name.partition("_")[0])
             gated = {
                 "features_extractor_class": DialogueFeatures,
                 "features_extractor_kwargs": {"context": context},
