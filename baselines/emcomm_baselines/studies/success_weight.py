@@ -19,8 +19,12 @@ Only then look at the coordinated column. Coordination counts as raising a measu
 beat two apart with Welch's p below 0.05. Later studies use the chosen reading on seeds from 2000.
 
 The rule chose *standardised*. `two-listeners` takes it to the paper's size, beside the written
-loss, on seeds 2000 to 2002. A run stops at 99% train accuracy or, to suit a CPU, after 2,000 steps.
+loss, on seeds 2000 to 2004. A run stops at 99% train accuracy or after the paper's 6,000 epochs.
 Again no run is left out, and coordination is judged by the same test.
+
+`iterated-learning`, `interests` and `coordination` then use the chosen reading at the paper's size,
+in that order and as far as GPU time goes. Their seeds run in order from 2000, and a seed is
+reported once all its conditions have finished.
 """
 
 from collections.abc import Mapping
@@ -60,9 +64,8 @@ STUDIES = [
     Study(
         name="two-listeners",
         description="One-to-many, table 1 without resets: the chosen reading and the written loss.",
-        options={"max_steps": 2000},
         **_columns("standardised", "weight 1"),
-        seeds=3,
+        seeds=5,
         first_seed=2000,
         small=_AT_SMALL,
     ),
