@@ -215,6 +215,13 @@ def test_diverged_runs_are_failures_every_time(tmp_path, capsys):
     assert "done" not in capsys.readouterr().err
 
 
+def test_a_workers_warning_reaches_the_user(tmp_path):
+    options = {"n_values": 3, "hidden_size": 8, "batch_size": 32, "max_steps": 2}
+    study = Study(name="a", options=options, conditions={"noisy": {"entropy_weight": 5}}, seeds=1)
+    with pytest.warns(UserWarning, match="may never learn"):
+        assert not run_study(study, out=tmp_path, workers=2).failures
+
+
 def test_workers_keep_the_users_threads_and_end_with_the_study(tmp_path):
     endless = TOML.replace("150", "100_000\nepochs = 100_000")
     (tmp_path / "mine.toml").write_text(endless.replace("impossible = { group_size = 3 }", ""))

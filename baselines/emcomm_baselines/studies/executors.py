@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
@@ -54,11 +55,14 @@ def run_locally(jobs: list[Job], workers: int, listening: Listening) -> Outcomes
             assert one.stdout is not None
             with suppress(BrokenPipeError):  # it says why it ended, below
                 one.stdin.write(cloudpickle.dumps(job))  # left open: the worker ends with it
-            for seed, told in (json.loads(line) for line in one.stdout if line.endswith(b"\n")):
-                if seed is None:
+            for event, told in (json.loads(line) for line in one.stdout if line.endswith(b"\n")):
+                if event == "end":
                     return job, told
                 with one_at_a_time:
-                    listening(job)(seed, told)
+                    if event == "warning":
+                        warnings.warn(told, stacklevel=1)
+                    else:  # a seed, which was evaluated
+                        listening(job)(event, told)
             code = one.wait()
             errors.seek(0)
             last_words = errors.read().decode(errors="replace").strip().rpartition("\n")[2]

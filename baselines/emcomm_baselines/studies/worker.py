@@ -5,6 +5,7 @@ import os
 import pickle
 import sys
 import threading
+import warnings
 
 from emcomm_baselines.studies.jobs import run_job
 
@@ -16,10 +17,14 @@ def _end_with_the_study() -> None:
 
 
 if __name__ == "__main__":
-    # The study reads a line of JSON for each evaluation, so whatever else is printed goes nowhere.
+    # The study reads a line of JSON for each event, so whatever else is printed goes nowhere.
     with os.fdopen(os.dup(1), "w", buffering=1) as report:
+
+        def tell(*event: object) -> None:
+            print(json.dumps(event), file=report)
+
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        warnings.showwarning = lambda text, *_, **__: tell("warning", str(text))
         job = pickle.load(sys.stdin.buffer)
         threading.Thread(target=_end_with_the_study, daemon=True).start()
-        problem = run_job(job, [lambda *told: print(json.dumps(told), file=report)])
-        print(json.dumps([None, problem]), file=report)
+        tell("end", run_job(job, [tell]))
