@@ -23,12 +23,15 @@ def resolve_device(name: str | None) -> torch.device:
     return device
 
 
+def has_bfloat16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device) >= _AMPERE
+    return torch.cpu._is_avx512_bf16_supported()
+
+
 def usable_precision(device: torch.device, wanted: str) -> str:
     """Float32 where the device would only emulate the precision, which is slower."""
-    if device.type == "cuda":
-        native = torch.cuda.get_device_capability(device) >= _AMPERE
-    else:
-        native = wanted == "bfloat16" and torch.cpu._is_avx512_bf16_supported()
+    native = has_bfloat16(device) and (wanted == "bfloat16" or device.type == "cuda")
     if wanted == "bfloat16" and not native:
         warnings.warn(f"{device} has no native bfloat16, so training uses float32", stacklevel=2)
     return wanted if native else "float32"

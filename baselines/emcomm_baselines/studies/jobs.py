@@ -6,7 +6,10 @@ import timeit
 import warnings
 from collections.abc import Sequence
 
+import torch
+
 from emcomm_baselines.config import TrainConfig
+from emcomm_baselines.devices import has_bfloat16
 from emcomm_baselines.runs import RunFolder
 from emcomm_baselines.training.compiling import one_thread
 from emcomm_baselines.training.learner import Learner
@@ -77,7 +80,8 @@ def _steps_and_seconds(job: Job, on_cuda: bool) -> tuple[int, float]:
     items = 1 + listeners * min(game.task.n_candidates, 20)
     values = sum(part.low.size for part in game.view.parts.values())
     work = len(job) * config.batch_size * (40 * recurrent + 2000 * items * values)
-    per_step = 1e-3 + work / 2e14 if on_cuda else 2e-3 + work / 1.5e11
+    halved = config.precision == "bfloat16" and has_bfloat16(torch.device("cpu"))
+    per_step = 1e-3 + work / 2e14 if on_cuda else 2e-3 + work / (3e11 if halved else 1.5e11)
     return Schedule(config, game).last_step, per_step
 
 
