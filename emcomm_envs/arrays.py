@@ -1,10 +1,10 @@
 """What lets one set of rules run on NumPy arrays and on torch tensors of any device."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-Array: TypeAlias = Any
+type Array = Any
 """A NumPy array or a torch tensor."""
 
 _NUMPY = (np.ndarray, np.generic)

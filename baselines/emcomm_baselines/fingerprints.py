@@ -19,7 +19,9 @@ from emcomm_envs.worlds.splits import sample_of
 
 _SAMPLE_BYTES = 2**26
 _DEEPEST, _HEAP_TYPE = 100, 1 << 9
-_SKIPPED = ("_abc_impl", "own_defaults", "_is_protocol")
+# `__annotate_func__` closes over all that its class holds, such as line numbers and caches.
+_SKIPPED = ("_abc_impl", "own_defaults", "_is_protocol", "__annotate_func__")
+_LAYOUT = ("__doc__", "__firstlineno__")
 
 
 def world_fingerprint(world: World) -> str:
@@ -155,8 +157,11 @@ def _names(code: CodeType) -> Iterator[tuple[str, bool]]:
 
 def _instructions(code: CodeType) -> list[Any]:
     """Without line numbers, comments or docstrings."""
-    return [code.co_varnames[: code.co_argcount]] + [
-        (one.opname, _instructions(one.argval) if isinstance(one.argval, CodeType) else one.argval)
-        for one in dis.get_instructions(code)
-        if one.opname not in ("NOP", "EXTENDED_ARG")
-    ]
+    kept: list[Any] = [code.co_varnames[: code.co_argcount]]
+    for one in dis.get_instructions(code):
+        if one.opname == "STORE_NAME" and one.argval in _LAYOUT:
+            kept.pop()  # the value that a class's body stores there
+        elif one.opname not in ("NOP", "EXTENDED_ARG"):
+            nested = isinstance(one.argval, CodeType)
+            kept.append((one.opname, _instructions(one.argval) if nested else one.argval))
+    return kept

@@ -8,7 +8,7 @@ Vector views join these, in that order, into one flat array.
 import itertools
 import math
 from collections.abc import Callable, Iterable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Box, Dict, Space
@@ -17,7 +17,7 @@ from emcomm_envs.arrays import Array, namespace
 from emcomm_envs.game import Deal, Game, Round
 from emcomm_envs.worlds.views import View
 
-Observation: TypeAlias = Any
+type Observation = Any
 """An array, or a dict of arrays."""
 Policy = Callable[[Observation], Any]
 """From an agent's observation to its action."""

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,7 +26,7 @@ from emcomm_envs.tables.files import as_table
 from emcomm_envs.tables.headers import Layout
 from emcomm_envs.worlds import WORLDS
 
-Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
+type Source = str | os.PathLike[str] | pd.DataFrame
 
 _OF_THE_WORLD = ("vocab_size", "world", "world_options", "split")
 _OTHER_WAYS = (

@@ -24,7 +24,7 @@ def length_frequency_correlation(
     """
     said = as_messages(messages, eos)
     _, firsts, which = np.unique(whole_messages(said), return_index=True, return_inverse=True)
-    counts = np.bincount(which, as_frequencies(frequencies, len(said)))
+    counts: np.ndarray = np.bincount(which, as_frequencies(frequencies, len(said)))
     # In single precision, so that rounding in the sums breaks no tie.
     firsts, counts = firsts[counts > 0], counts[counts > 0].astype(np.float32)
     for name, values in (("long", said.lengths[firsts]), ("frequent", counts)):

@@ -39,7 +39,8 @@ def resistance(usual: np.ndarray, after_scrambling: np.ndarray) -> float:
     """From the probabilities that the right answers get."""
     if not (possible := usual > 0).any():
         return undefined("Scramble resistance", "the listener never gives the target a chance")
-    return float(np.minimum(after_scrambling[possible] / usual[possible], 1).mean())
+    ratios: np.ndarray = after_scrambling[possible] / usual[possible]
+    return float(np.minimum(ratios, 1).mean())
 
 
 def scramble_resistance(

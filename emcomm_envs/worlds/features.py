@@ -176,11 +176,10 @@ class FeaturesWorld(World):
         options, twins = self.options, view.appearance(np.arange(view.n_rows)[:, None])[:, 0]
         part = np.full(view.n_rows, _TRAIN)
         if self.labels is not None:
-            classes = np.unique(self.labels, return_inverse=True)[1]
-            n_seen = _n_seen(options["class_fraction"], classes.max() + 1)
-            part[
-                ~np.isin(classes, noise.permutation(classes.max() + 1, seed, noise.SPLIT)[:n_seen])
-            ] = _TEST
+            names, classes = np.unique(self.labels, return_inverse=True)
+            n_seen = _n_seen(options["class_fraction"], len(names))
+            seen = noise.permutation(len(names), seed, noise.SPLIT)[:n_seen]
+            part[~np.isin(classes, seen)] = _TEST
         if given is not None:
             if not np.isin(given, (_TRAIN, _VALIDATION, _TEST)).all():
                 raise ValueError("split must hold 0 for train, 1 for validation and 2 for test")

@@ -57,7 +57,7 @@ class ListedWorld(World):
             self.defaults = {"observation": "image", **self.defaults}
         self.views = views
         if hold_out is None:
-            self._in_test = holding.at_random(looks.max() + 1)[looks]
+            self._in_test = holding.at_random(int(looks.max()) + 1)[looks]
         else:  # an item that looks like a held-out one would give it away
             self._in_test = np.isin(looks, looks[holding.among(items, self.values)])
 

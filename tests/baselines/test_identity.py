@@ -87,6 +87,24 @@ def test_a_fingerprint_covers_closures_globals_and_helpers_but_not_comments():
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == of(source)
 
 
+@pytest.mark.parametrize("name", ["Part", "factory"])
+def test_a_fingerprint_ignores_where_a_class_stands_and_whether_its_annotations_were_read(name):
+    source = (
+        "class Part:\n    'Docs.'\n    size: int = 2\n"
+        "def factory():\n    class Inner:\n        'Docs.'\n        size: int = 2\n"
+        "    return Inner\n"
+    )
+
+    def of(text, read=False):
+        exec(text, names := {"__name__": "mine"})
+        if read:
+            assert names["Part"].__annotations__ == {"size": int}
+        return code_fingerprint(names[name])
+
+    assert of(source) == of("# note\n" + source.replace("Docs", "Other")) == of(source, read=True)
+    assert of(source) != of(source.replace("2", "3"))
+
+
 def test_a_study_tells_apart_classes_from_one_factory():
     conditions = {str(x): {"listener_network": make(x)} for x in (0, 0.9)}
     runs = run_study(

@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable, Iterable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from emcomm_envs.language.scorecard import one_score, score_names
 from emcomm_envs.metrics import UndefinedScoreWarning
 from emcomm_envs.worlds import WORLDS, World, label_of
 
-Measure: TypeAlias = str | Callable[[RunFolder], float]
+type Measure = str | Callable[[RunFolder], float]
 _SHARES = (
     *("accuracy", "success", "posdis", "bosdis", "converged", "diverged", "curve_area"),
     *("context_independence", "concept_best_matching", "ambiguity", "synonymy", "topsim_p"),
