@@ -62,9 +62,10 @@ $(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip $(INSTALL) ".[$*]"
 	touch $@
 
+# 2.10 is the first torch that can compile under Python 3.14.
 $(VENV)-lowest/.ready: pyproject.toml
 	$(PYTHON) -m venv --clear $(@D)
-	grep -oE '"[][a-z0-9-]+>=[0-9.]+' $< | sed -E 's/"|\[.*\]//g; s/>=/==/' > $(@D)/lowest.txt
+	grep -oE '"[][a-z0-9-]+>=[0-9.]+' $< | sed -E 's/"|\[.*\]//g; s/>=/==/; s/^torch==2.8$$/torch==2.10/' > $(@D)/lowest.txt
 	$(@D)/bin/pip install --quiet --constraint $(@D)/lowest.txt --editable ".[dev]"
 	touch $@
 

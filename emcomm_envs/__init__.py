@@ -14,7 +14,7 @@ from emcomm_envs.world_check import WorldError, check_world
 from emcomm_envs.worlds import ListedWorld, TableWorld, World
 from emcomm_envs.wrappers import RecordMessages
 
-__version__ = "0.6.1"
+__version__ = "0.7.0"
 __all__ = [
     "EOS",
     "ERASED",
